@@ -1,0 +1,1 @@
+"""Run unmodified accelerator kernels on a CPU and check their math, layout and protocol."""

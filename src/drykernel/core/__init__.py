@@ -1,0 +1,1 @@
+"""What every target shares. Nothing here knows a vendor."""

@@ -1,0 +1,143 @@
+"""Regions of checked memory, and views of them.
+
+A region's bytes are ordinary memory of this process, so NumPy and compiled kernels work on them in
+place. Only accesses made through an `Actor` or a machine's hooks are checked.
+"""
+
+from __future__ import annotations
+
+import weakref
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from drykernel import _native
+from drykernel.core.spans import Span
+
+ByteRanges = NDArray[np.int64]
+"""Rows of (start, stop): byte positions in a view's elements laid end to end in C order."""
+
+Scan = _native.Scan
+
+
+class Memory:
+    """The shadow state of one machine: its regions, and the logical time that orders their accesses."""
+
+    def __init__(self) -> None:
+        self.native = _native.Shadow()
+        self._regions: weakref.WeakValueDictionary[int, Region] = weakref.WeakValueDictionary()
+        self.actor_names: list[str] = []
+        self.doubts: list[str] = [""]
+        self._jobs: list[Job] = [Job("")]
+        self._job_numbers: dict[Job, int] = {}
+
+    def allocate(self, size_bytes: int, name: str, space: str, origin: Span | None = None) -> Region:
+        """Fresh memory: undefined, and holding a poison pattern that is NaN in every float type."""
+        return self._add(_native.allocate_poisoned(size_bytes), name, space, origin, defined=False)
+
+    def adopt(self, storage: NDArray[np.uint8], name: str, space: str, origin: Span | None = None) -> Region:
+        """Watch contiguous bytes that someone else owns and has defined."""
+        return self._add(storage, name, space, origin, defined=True)
+
+    def _add(
+        self, storage: NDArray[np.uint8], name: str, space: str, origin: Span | None, *, defined: bool
+    ) -> Region:
+        native = _native.Region(self.native, address_of(storage), storage.size, defined)
+        region = Region(native, storage, name, space, origin)
+        self._regions[native.id] = region
+        return region
+
+    def region(self, number: int) -> Region | None:
+        return self._regions.get(number)
+
+    def region_at(self, address: int) -> Region | None:
+        return self.region(self.native.region_at(address))
+
+    def job_number(self, job: Job) -> int:
+        number = self._job_numbers.setdefault(job, len(self._jobs))
+        if number == len(self._jobs):
+            self._jobs.append(job)
+        return number
+
+    def job(self, number: int) -> Job:
+        return self._jobs[number]
+
+
+@dataclass(frozen=True)
+class Job:
+    """What an actor is busy with, such as "the copy to the host". Reports name it for each access."""
+
+    description: str
+    span: Span | None = None
+
+
+@dataclass(eq=False)
+class Region:
+    """One allocation. It stays watched for as long as this object lives."""
+
+    native: _native.Region
+    storage: NDArray[np.uint8]
+    name: str
+    space: str
+    origin: Span | None = None
+    freed_at: Span | None = None
+
+    @property
+    def address(self) -> int:
+        return self.native.address
+
+    @property
+    def size_bytes(self) -> int:
+        return self.storage.size
+
+    def free(self, span: Span | None) -> None:
+        """From now on every access is a use after free."""
+        self.freed_at = span
+        self.native.free()
+
+    def view(self, array: NDArray[Any] | None = None, name: str = "") -> View:
+        """The part that `array` aliases, by default every byte."""
+        return View(self, self.storage if array is None else array, name)
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """Elements of a region. `array` aliases them and gives their type, shape and strides."""
+
+    region: Region
+    array: NDArray[Any]
+    name: str = ""
+
+    @property
+    def offset_bytes(self) -> int:
+        return address_of(self.array) - self.region.address
+
+    @property
+    def footprint(self) -> _native.Footprint:
+        array = self.array
+        return _native.Footprint(self.offset_bytes, array.shape, array.strides, array.itemsize)
+
+    def scan(self, what: Scan, since: int = 0) -> ByteRanges:
+        """The bytes that are in a given state. It is no access."""
+        return self.region.native.scan(self.footprint, what, since)
+
+    def index_of(self, offset_bytes: int) -> tuple[int, ...] | None:
+        """The index of the element that holds this byte of the region, if the view has one."""
+        array = self.array
+        axes = list(zip(array.shape, array.strides, strict=True))
+        rest = offset_bytes - self.offset_bytes - sum((size - 1) * step for size, step in axes if step < 0)
+        if array.size == 0 or rest < 0:
+            return None
+        index = [0] * array.ndim
+        for axis in sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis])):
+            size, step = axes[axis]
+            position = min(rest // abs(step), size - 1) if step else 0
+            rest -= position * abs(step)
+            index[axis] = position if step >= 0 else size - 1 - position
+        return tuple(index) if rest < array.itemsize else None
+
+
+def address_of(array: NDArray[Any]) -> int:
+    return int(array.__array_interface__["data"][0])

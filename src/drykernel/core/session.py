@@ -1,0 +1,141 @@
+"""One checked run in one process: its options, and everything that it has to tell.
+
+Machines outlive sessions (a notebook's device arrays live from cell to cell), so they look the
+session up with `current_session()` whenever they have something to say.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+from drykernel.core.errors import DrykernelError, InvalidInputError
+from drykernel.core.findings import Finding, Location
+from drykernel.core.spans import Span
+
+
+@dataclass(frozen=True)
+class Options:
+    seed: int = 0
+    arch: str | None = None
+    interpret: bool = False
+    strict: bool = False
+    thread_table: bool = False
+
+
+@dataclass(frozen=True)
+class ThreadRow:
+    """What one thread touched, such as `("stock[0]", "delivery[0]")`. Both empty: it did nothing."""
+
+    block: str
+    thread: str
+    reads: tuple[str, ...]
+    writes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class LaunchSummary:
+    """One finished launch, such as "3 blocks of 2 threads" with the remark "1 thread did nothing"."""
+
+    kernel: str
+    shape: str
+    span: Span | None = None
+    remark: str = ""
+    rows: tuple[ThreadRow, ...] = ()
+
+
+@dataclass(frozen=True)
+class Event:
+    """A step in logical time, for traces. `after` holds the edges: (earlier event's time, doubt or "")."""
+
+    time: int
+    actor: str
+    what: str
+    span: Span | None = None
+    after: tuple[tuple[int, str], ...] = ()
+
+
+@dataclass
+class Session:
+    options: Options = field(default_factory=Options)
+    findings: dict[object, Finding] = field(default_factory=dict)
+    launches: int = 0
+    accesses: int = 0
+    summaries: list[LaunchSummary] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    refusals: list[DrykernelError] = field(default_factory=list)
+    on_event: Callable[[Event], None] | None = None
+    """The trace hook. Events are not even built while it is None."""
+    finishers: dict[Callable[[], None], None] = field(default_factory=dict)
+    standings: dict[Callable[[], list[Location]], None] = field(default_factory=dict)
+
+    def report(self, finding: Finding, *, revise: bool = False) -> None:
+        """Add a finding, or add its count to the one with the same cause.
+
+        With `revise` its wording replaces that of an equally grave finding: a long launch reports
+        a fault at first sight, and again when it knows the extent.
+        """
+        known = self.findings.get(finding.cause)
+        if known is None:
+            self.findings[finding.cause] = finding
+        elif revise and known.severity is finding.severity:
+            self.findings[finding.cause] = replace(finding, count=known.count + finding.count)
+        else:
+            self.findings[finding.cause] = known.merged(finding)
+
+    def count(self, *, launches: int = 0, accesses: int = 0) -> None:
+        self.launches += launches
+        self.accesses += accesses
+
+    def summarize(self, summary: LaunchSummary) -> None:
+        self.summaries.append(summary)
+
+    def note(self, text: str) -> None:
+        """Say something once that is no finding, such as that event times are not device times."""
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def refuse(self, error: DrykernelError) -> DrykernelError:
+        """Record a refusal and return it for raising, so that it counts even if the program catches it."""
+        self.refusals.append(error)
+        return error
+
+    def progress(self, label: str, done: int, total: int) -> None:
+        """Tell how far a long job is. Cheap to call often; `done == total` ends it."""
+
+    def on_finish(self, finisher: Callable[[], None]) -> None:
+        """Have `finisher` called once when the program ends, to run what is still queued."""
+        self.finishers[finisher] = None
+
+    def on_interrupt(self, standing: Callable[[], list[Location]]) -> None:
+        """Have `standing` asked where its actors stand after Ctrl-C or a time-out."""
+        self.standings[standing] = None
+
+    def finish(self) -> None:
+        while self.finishers:
+            finisher = next(iter(self.finishers))
+            del self.finishers[finisher]
+            finisher()
+
+
+_active: list[Session] = []
+
+
+def current_session() -> Session:
+    if not _active:
+        raise InvalidInputError(
+            "kernels run only under `drykernel run`, inside `with drykernel.check():`, "
+            "or after `%load_ext drykernel`"
+        )
+    return _active[-1]
+
+
+@contextmanager
+def activated(session: Session) -> Iterator[Session]:
+    """Make `session` the current one. The caller calls `finish` before it leaves."""
+    _active.append(session)
+    try:
+        yield session
+    finally:
+        _active.pop()

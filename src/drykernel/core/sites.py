@@ -1,0 +1,56 @@
+"""Numbers for the places that access memory or wait, so that shadow memory can hold them in 16 bits."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from drykernel import _native
+from drykernel.core.errors import UnsupportedError
+from drykernel.core.spans import Span, caller_span
+
+
+@dataclass(frozen=True, slots=True)
+class Declaration:
+    """An array that a kernel declares. Shape `(0,)` stands for a length set at launch."""
+
+    dtype: str
+    item_bytes: int
+    shape: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    span: Span | None
+    name: str = ""
+    """The array as the source spells it here; for a wait or a trap, the call or the message."""
+    declares: Declaration | None = None
+
+
+_sites: list[Site] = [Site(None)]
+UNKNOWN_SITE = 0
+
+
+def add_sites(sites: Sequence[Site]) -> int:
+    """Give the sites consecutive new numbers and return the first."""
+    first = len(_sites)
+    if first + len(sites) > _native.MAX_SITES:
+        raise UnsupportedError(f"the program accesses memory from more than {_native.MAX_SITES:,} places")
+    _sites.extend(sites)
+    return first
+
+
+@functools.cache
+def site_number(site: Site) -> int:
+    """The number of `site`, the same for equal sites."""
+    return add_sites([site])
+
+
+def caller_site(name: str = "") -> int:
+    """The number of the place where the user's code called into ours."""
+    return site_number(Site(caller_span(), name))
+
+
+def site_at(number: int) -> Site:
+    return _sites[number]

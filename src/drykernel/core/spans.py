@@ -1,0 +1,64 @@
+"""Places in the user's source."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import os
+import sys
+import sysconfig
+from dataclasses import dataclass
+from types import CodeType, FrameType
+
+_OUR_ROOT = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
+_STDLIB_ROOT = sysconfig.get_path("stdlib") + os.sep
+# Libraries that stand between the user's code and ours. Other installed packages may hold kernels.
+_GO_BETWEENS = tuple(f"-packages{os.sep}{name}{os.sep}" for name in ("numba", "numpy", "llvmlite"))
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Span:
+    """Part of one line. Columns are 0-based UTF-8 byte offsets; an empty range means the whole line."""
+
+    file: str
+    line: int
+    column: int = 0
+    end_column: int = 0
+
+
+@functools.cache
+def is_user_file(file: str) -> bool:
+    """Whether a report may point into this file."""
+    if file.startswith((_OUR_ROOT, "<frozen ")) or any(part in file for part in _GO_BETWEENS):
+        return False
+    return not file.startswith(_STDLIB_ROOT) or "-packages" in file
+
+
+def instruction_span(code: CodeType, offset: int) -> Span:
+    """The expression that the bytecode instruction at `offset` belongs to."""
+    return _instruction_span(code.co_filename, code, offset)
+
+
+# The file is part of the key because code objects from different files can compare equal.
+@functools.lru_cache(maxsize=8192)
+def _instruction_span(file: str, code: CodeType, offset: int) -> Span:
+    line, end_line, column, end_column = next(itertools.islice(code.co_positions(), offset // 2, None))
+    if line is None:
+        return Span(file, code.co_firstlineno)
+    if column is None or end_column is None or end_line != line:
+        return Span(file, line)
+    return Span(file, line, column, end_column)
+
+
+def user_frame(frame: FrameType | None = None) -> FrameType | None:
+    """The innermost frame of the user's, from `frame` (by default the caller) outwards."""
+    frame = frame or sys._getframe(1)
+    while frame is not None and not is_user_file(frame.f_code.co_filename):
+        frame = frame.f_back
+    return frame
+
+
+def caller_span() -> Span | None:
+    """Where the user's code called into ours."""
+    frame = user_frame()
+    return None if frame is None else instruction_span(frame.f_code, max(frame.f_lasti, 0))

@@ -1,0 +1,1 @@
+"""One package per accelerator: a machine model, and the front ends that drive it."""
