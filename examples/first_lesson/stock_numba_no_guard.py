@@ -1,0 +1,21 @@
+"""Broken: nothing stops the sixth thread, which has no shelf."""
+
+import numpy as np
+from numba import cuda
+
+THREADS = 2
+BLOCKS = 3
+
+
+@cuda.jit
+def add_delivery(stock, delivery, total):
+    i = cuda.blockIdx.x * cuda.blockDim.x + cuda.threadIdx.x
+    total[i] = stock[i] + delivery[i]
+
+
+stock = np.array([4, 8, 15, 16, 23])
+delivery = np.array([1, 2, 3, 4, 5])
+total = np.zeros_like(stock)
+
+add_delivery[BLOCKS, THREADS](stock, delivery, total)
+print(total.tolist())
