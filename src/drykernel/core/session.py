@@ -12,7 +12,11 @@ from dataclasses import dataclass, field, replace
 
 from drykernel.core.errors import DrykernelError, InvalidInputError
 from drykernel.core.findings import Finding, Location
-from drykernel.core.spans import Span
+from drykernel.core.spans import Span, caller_span
+
+MAX_SUMMARIES = 200
+"""Distinct launch summaries that a session keeps. Later ones are only counted."""
+MAX_REFUSALS = 20
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class LaunchSummary:
     span: Span | None = None
     remark: str = ""
     rows: tuple[ThreadRow, ...] = ()
+    count: int = 1
+    """How many launches were just like this."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,8 @@ class Event:
 
 @dataclass
 class Session:
+    """What a session hears, its `outer` one hears too, at once, so that a crash loses nothing."""
+
     options: Options = field(default_factory=Options)
     findings: dict[object, Finding] = field(default_factory=dict)
     launches: int = 0
@@ -69,6 +77,9 @@ class Session:
     """The trace hook. Events are not even built while it is None."""
     finishers: dict[Callable[[], None], None] = field(default_factory=dict)
     standings: dict[Callable[[], list[Location]], None] = field(default_factory=dict)
+    on_progress: Callable[[str, int, int], None] | None = None
+    outer: Session | None = None
+    _summary_positions: dict[object, int] = field(default_factory=dict, repr=False)
 
     def report(self, finding: Finding, *, revise: bool = False) -> None:
         """Add a finding, or add its count to the one with the same cause.
@@ -83,26 +94,56 @@ class Session:
             self.findings[finding.cause] = replace(finding, count=known.count + finding.count)
         else:
             self.findings[finding.cause] = known.merged(finding)
+        if self.outer is not None:
+            self.outer.report(finding, revise=revise)
 
     def count(self, *, launches: int = 0, accesses: int = 0) -> None:
         self.launches += launches
         self.accesses += accesses
+        if self.outer is not None:
+            self.outer.count(launches=launches, accesses=accesses)
 
     def summarize(self, summary: LaunchSummary) -> None:
-        self.summaries.append(summary)
+        self._add_summary(summary)
+        if (outer := self.outer) is not None:
+            wanted = outer.options.thread_table or not summary.rows
+            outer.summarize(summary if wanted else replace(summary, rows=()))
+
+    def _add_summary(self, summary: LaunchSummary) -> int | None:
+        """Count it with its like. Returns its position in `summaries`, or None if they are full."""
+        likeness = (summary.kernel, summary.shape, summary.span, summary.remark, summary.rows)
+        position = self._summary_positions.get(likeness)
+        if position is not None:
+            known = self.summaries[position]
+            self.summaries[position] = replace(known, count=known.count + summary.count)
+        elif len(self.summaries) < MAX_SUMMARIES:
+            position = self._summary_positions[likeness] = len(self.summaries)
+            self.summaries.append(summary)
+        return position
 
     def note(self, text: str) -> None:
         """Say something once that is no finding, such as that event times are not device times."""
         if text not in self.notes:
             self.notes.append(text)
+        if self.outer is not None:
+            self.outer.note(text)
 
     def refuse(self, error: DrykernelError) -> DrykernelError:
         """Record a refusal and return it for raising, so that it counts even if the program catches it."""
-        self.refusals.append(error)
+        if error.span is None:
+            error.span = caller_span()
+        same_kind = [known for known in self.refusals if type(known) is type(error)]
+        repeated = any((known.message, known.span) == (error.message, error.span) for known in same_kind)
+        if not repeated and len(same_kind) < MAX_REFUSALS:
+            self.refusals.append(error)
+        if self.outer is not None:
+            self.outer.refuse(error)
         return error
 
     def progress(self, label: str, done: int, total: int) -> None:
         """Tell how far a long job is. Cheap to call often; `done == total` ends it."""
+        if self.on_progress is not None:
+            self.on_progress(label, done, total)
 
     def on_finish(self, finisher: Callable[[], None]) -> None:
         """Have `finisher` called once when the program ends, to run what is still queued."""
@@ -120,6 +161,11 @@ class Session:
 
 
 _active: list[Session] = []
+
+
+def active_sessions() -> tuple[Session, ...]:
+    """Outermost first."""
+    return tuple(_active)
 
 
 def current_session() -> Session:

@@ -1,0 +1,120 @@
+"""The Python interface: `run`, `check` and `launch`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from types import TracebackType
+from typing import Any
+
+from drykernel.core.errors import InvalidInputError, RunAborted
+from drykernel.core.session import Options
+from drykernel.report import console
+from drykernel.report.model import FaultsFoundError, Report, Trouble, Verdict
+from drykernel.runner.inprocess import Scope
+
+
+def run(
+    program: str | os.PathLike[str],
+    args: Sequence[object] = (),
+    *,
+    json: str | os.PathLike[str] | None = None,
+    seed: int = 0,
+    strict: bool = False,
+    timeout: float | None = None,
+    target: str | None = None,
+    arch: str | None = None,
+    interpret: bool = False,
+    thread_table: bool = False,
+    quiet: bool = False,
+) -> Report:
+    """Do what `drykernel run PROGRAM -- ARGS` does, and return the report.
+
+    Whatever the verdict, only Ctrl-C raises. With `quiet` the report is not printed.
+    """
+    from drykernel.runner.command import Request, run_request
+
+    if isinstance(args, str | bytes):
+        raise InvalidInputError(f"`args` is a list of the program's arguments, such as [{args!r}]")
+    options = Options(seed=seed, arch=arch, interpret=interpret, strict=strict, thread_table=thread_table)
+    json_path = None if json is None else os.fspath(json)
+    request = Request((os.fspath(program),), tuple(map(str, args)), options, target, timeout, json_path)
+    report = run_request(request, quiet=quiet)
+    if any(problem.kind is Trouble.INTERRUPTED for problem in report.problems):
+        raise KeyboardInterrupt
+    return report
+
+
+def check(
+    *,
+    seed: int | None = None,
+    strict: bool | None = None,
+    target: str | None = None,
+    arch: str | None = None,
+    interpret: bool | None = None,
+    thread_table: bool | None = None,
+    quiet: bool = False,
+) -> AbstractContextManager[Report, None]:
+    """Check the kernels that run inside a `with` block. Import `numba.cuda` inside it too.
+
+    At its end the report is printed, unless `quiet`, and errors raise `FaultsFoundError`; with `strict`
+    warnings do too. Inside another `check` or `drykernel run`, options default to that one's, and its
+    report, which includes these findings, is the one that is printed.
+    """
+    options = {
+        "seed": seed,
+        "strict": strict,
+        "arch": arch,
+        "interpret": interpret,
+        "thread_table": thread_table,
+    }
+    return _Check(lambda: Scope(target, **options), quiet)
+
+
+class _Check(AbstractContextManager[Report, None]):
+    def __init__(self, open_scope: Callable[[], Scope], quiet: bool) -> None:
+        self._open_scope = open_scope
+        self._quiet = quiet
+        self._scopes: list[Scope] = []
+
+    def __enter__(self) -> Report:
+        self._scopes.append(self._open_scope())
+        return self._scopes[-1].report
+
+    def __exit__(
+        self, _: type[BaseException] | None, raised: BaseException | None, __: TracebackType | None
+    ) -> None:
+        __tracebackhide__ = True
+        scope = self._scopes.pop()
+        error = scope.close(raised)
+        scope.warn_if_nothing_was_checked()
+        if scope.outermost and not self._quiet:
+            console.show(scope.report)
+        if scope.report.verdict is Verdict.FAULTS and not isinstance(error, KeyboardInterrupt):
+            explained = isinstance(error, RunAborted | FaultsFoundError)
+            raise FaultsFoundError(scope.report) from (None if explained else error)
+        if error is not None and error is not raised:
+            raise error
+
+
+def launch(kernel: Callable[..., object], blocks: int, threads: int, *args: Any) -> Report:
+    """Call `kernel(block, thread, *args)` for every thread of every block, as a GPU would, and check it.
+
+    The lists and arrays that the kernel reaches are watched. Findings do not raise: they are in the
+    returned report, and in that of an enclosing `check` or `drykernel run`. Without one they are printed.
+    """
+    from drykernel.targets.gpu import plain
+
+    scope = Scope("gpu", thread_table=True)
+    raised = None
+    try:
+        plain.launch(kernel, blocks, threads, args)
+    except BaseException as error:
+        raised = error
+    raised = scope.close(raised)
+    if scope.outermost:
+        console.show_diagnostics(scope.report)
+    if raised is not None and not isinstance(raised, RunAborted):
+        raise raised
+    return scope.report

@@ -1,0 +1,72 @@
+"""The `drykernel` command."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from drykernel import __version__
+from drykernel.core.session import Options
+from drykernel.runner.command import Request, run_request
+from drykernel.runner.targets import TARGETS
+
+_EXIT_CODES = """\b
+Exit codes:
+   0  no error             3  not modelled, a limit, a time-out or Ctrl-C
+   1  errors were found    4  the program failed, with no error found
+   2  invalid input       70  a bug in drykernel
+"""
+
+
+class _RunCommand(click.Command):
+    """Keeps what follows `--` apart from the program's files, which Click would mix."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        cut = args.index("--") if "--" in args else len(args)
+        ctx.obj = tuple(args[cut + 1 :])
+        try:
+            return super().parse_args(ctx, args[:cut])
+        except click.NoSuchOption as error:
+            error.message += " (The program's own arguments go after `--`.)"
+            raise
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return ["[OPTIONS]", "PROGRAM", "[-- ARGS]"]
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="drykernel")
+def commands() -> None:
+    """Run unmodified accelerator kernels on a CPU and check their math, layout and protocol."""
+
+
+@commands.command(cls=_RunCommand, epilog=_EXIT_CODES, short_help="Run a program and check its kernels.")
+@click.argument("programs", nargs=-1, required=True, metavar="PROGRAM")
+@click.option("--json", metavar="FILE", help="Also write the report as JSON.")
+@click.option("--seed", type=int, default=0, metavar="N", help="Choose the schedule.  [default: 0]")
+@click.option("--strict", is_flag=True, help="Exit 1 on warnings too.")
+@click.option("--timeout", type=float, metavar="SECONDS", help="Stop then, and say where each actor stands.")
+@click.option("--target", metavar="NAME", help=f"One of: {', '.join(TARGETS)}.  [default: inferred]")
+@click.option("--arch", metavar="NAME", help="The modelled device, such as sm_90.  [default: sm_80]")
+@click.option("--interpret", is_flag=True, help="Interpret Python kernels, so that pdb and coverage work.")
+@click.option("--thread-table", is_flag=True, help="List what each thread read and wrote.")
+@click.pass_context
+def run(
+    ctx: click.Context,
+    programs: tuple[str, ...],
+    json: str | None,
+    timeout: float | None,
+    target: str | None,
+    **options: Any,
+) -> None:
+    """Run PROGRAM, a .py or .sh file, and check its kernels on a CPU model.
+
+    The program keeps its stdin and stdout, and gets ARGS. The report goes to stderr.
+    """
+    request = Request(programs, ctx.obj, Options(**options), target, timeout, json)
+    ctx.exit(run_request(request).exit_code)
+
+
+def main() -> None:
+    commands(prog_name="drykernel")

@@ -1,0 +1,1 @@
+"""What a run has to tell, as data, text and JSON."""

@@ -1,0 +1,181 @@
+"""The outcome of a run, and the rule that turns it into a verdict."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from drykernel.core.errors import DrykernelError, UnsupportedError
+from drykernel.core.findings import Finding, Location, Severity
+from drykernel.core.session import LaunchSummary, Options, Session
+
+
+class Verdict(StrEnum):
+    CLEAN = "clean"
+    FAULTS = "faults"
+    INVALID = "invalid"
+    UNSUPPORTED = "unsupported"
+    PROGRAM_FAILED = "program-failed"
+    INTERNAL_ERROR = "internal-error"
+
+    @property
+    def exit_code(self) -> int:
+        return _EXIT_CODES[self]
+
+
+_EXIT_CODES = {
+    Verdict.CLEAN: 0,
+    Verdict.FAULTS: 1,
+    Verdict.INVALID: 2,
+    Verdict.UNSUPPORTED: 3,
+    Verdict.PROGRAM_FAILED: 4,
+    Verdict.INTERNAL_ERROR: 70,
+}
+
+
+class Trouble(StrEnum):
+    INVALID = "invalid"
+    UNSUPPORTED = "unsupported"
+    TIMEOUT = "timeout"
+    INTERRUPTED = "interrupted"
+    PROGRAM_FAILED = "program-failed"
+    INTERNAL_ERROR = "internal-error"
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something that kept the run from going through, as opposed to a finding about its kernels."""
+
+    kind: Trouble
+    message: str
+    locations: tuple[Location, ...] = ()
+    notes: tuple[str, ...] = ()
+    help: str = ""
+
+    @classmethod
+    def of(cls, error: DrykernelError) -> Problem:
+        kind = Trouble.UNSUPPORTED if isinstance(error, UnsupportedError) else Trouble.INVALID
+        return cls(kind, error.message, () if error.span is None else (Location(error.span),))
+
+
+@dataclass(frozen=True)
+class Checked:
+    launches: int
+    accesses: int
+
+
+@dataclass(eq=False, repr=False)
+class Report:
+    """What a run found. Inside `with check() as report:` it shows what has been found so far."""
+
+    _session: Session = field(default_factory=Session)
+    _problems: list[Problem] = field(default_factory=list)
+    command: tuple[str, ...] = ()
+    """The program and its arguments, for a run that the command can repeat."""
+    exit_status: int | None = None
+    """The program's own; minus the signal's number if one ended it."""
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Errors, then warnings, each in the order in which they arose."""
+        return self.errors + self.warnings
+
+    @property
+    def errors(self) -> list[Finding]:
+        return [found for found in self._session.findings.values() if found.severity is Severity.ERROR]
+
+    @property
+    def warnings(self) -> list[Finding]:
+        return [found for found in self._session.findings.values() if found.severity is Severity.WARNING]
+
+    @property
+    def problems(self) -> list[Problem]:
+        refusals = [Problem.of(error) for error in self._session.refusals]
+        return list(dict.fromkeys(refusals + self._problems))
+
+    @property
+    def checked(self) -> Checked:
+        return Checked(self._session.launches, self._session.accesses)
+
+    @property
+    def launches(self) -> list[LaunchSummary]:
+        """Launches that went alike are one entry, with a count."""
+        return list(self._session.summaries)
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self._session.notes)
+
+    @property
+    def options(self) -> Options:
+        return self._session.options
+
+    @property
+    def verdict(self) -> Verdict:
+        troubles = {problem.kind for problem in self.problems}
+        if self.errors:
+            return Verdict.FAULTS
+        if Trouble.INTERNAL_ERROR in troubles:
+            return Verdict.INTERNAL_ERROR
+        if troubles & {Trouble.UNSUPPORTED, Trouble.TIMEOUT, Trouble.INTERRUPTED}:
+            return Verdict.UNSUPPORTED
+        if Trouble.INVALID in troubles:
+            return Verdict.INVALID
+        if self.warnings and self.options.strict:
+            return Verdict.FAULTS
+        return Verdict.PROGRAM_FAILED if troubles else Verdict.CLEAN
+
+    @property
+    def exit_code(self) -> int:
+        return self.verdict.exit_code
+
+    def text(self, *, color: bool = False) -> str:
+        from drykernel.report.text import report_text
+
+        return report_text(self, color=color)
+
+    def thread_table(self) -> str:
+        """What each thread read and wrote. Only `launch` and the option `thread_table` record it."""
+        from drykernel.report.launches import thread_tables
+
+        return thread_tables(self.launches)
+
+    def to_json(self) -> str:
+        from drykernel.report.stored import dumps
+
+        return dumps(self)
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> Report:
+        """Read a report that `--json` wrote."""
+        from drykernel.report.stored import load
+
+        return load(path)
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def __repr__(self) -> str:
+        from drykernel.report.text import tally
+
+        return f"<Report {self.verdict}: {tally(self.findings)}>"
+
+
+class FaultsFoundError(AssertionError):
+    """Raised at the end of `with check():`. An AssertionError, so that test runners count a failure."""
+
+    def __init__(self, report: Report) -> None:
+        from drykernel.report.text import headlines
+
+        super().__init__(headlines(report))
+        self.report = report
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _faults_found_in, (self.report.to_json(),)
+
+
+def _faults_found_in(text: str) -> FaultsFoundError:
+    from drykernel.report.stored import loads
+
+    return FaultsFoundError(loads(text))

@@ -1,0 +1,103 @@
+"""Findings, problems and launches as JSON objects, for the stored report and for the stream."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from drykernel.core.findings import Finding, Kind, Location, Severity
+from drykernel.core.session import LaunchSummary, ThreadRow
+from drykernel.core.spans import Span
+from drykernel.report.model import Problem, Trouble
+
+Record = dict[str, Any]
+Rename = Callable[[str], str]
+"""Gives the name under which a source file is recorded."""
+
+
+def span_record(span: Span, rename: Rename) -> Record:
+    return {
+        "file": rename(span.file),
+        "line": span.line,
+        "column": span.column,
+        "end_column": span.end_column,
+    }
+
+
+def span_from(record: Record) -> Span:
+    return Span(record["file"], record["line"], record.get("column", 0), record.get("end_column", 0))
+
+
+def location_records(locations: tuple[Location, ...], rename: Rename = str) -> list[Record]:
+    return [{**span_record(at.span, rename), "actor": at.actor, "label": at.label} for at in locations]
+
+
+def locations_from(records: list[Record]) -> tuple[Location, ...]:
+    return tuple(Location(span_from(at), at.get("actor", ""), at.get("label", "")) for at in records)
+
+
+def finding_record(finding: Finding, rename: Rename = str) -> Record:
+    return {
+        "kind": finding.kind,
+        "severity": finding.severity,
+        "aspect": finding.aspect,
+        "message": finding.message,
+        "count": int(finding.count),
+        "locations": location_records(finding.locations, rename),
+        "notes": finding.notes,
+        "help": finding.help,
+        "subject": finding.subject,
+    }
+
+
+def finding_from(record: Record) -> Finding:
+    return Finding(
+        Kind(record["kind"]),
+        Severity(record["severity"]),
+        record["message"],
+        locations_from(record["locations"]),
+        tuple(record.get("notes", ())),
+        record.get("help", ""),
+        record["count"],
+        record.get("subject", ""),
+    )
+
+
+def problem_record(problem: Problem, rename: Rename = str) -> Record:
+    return {
+        "kind": problem.kind,
+        "message": problem.message,
+        "locations": location_records(problem.locations, rename),
+        "notes": problem.notes,
+        "help": problem.help,
+    }
+
+
+def problem_from(record: Record) -> Problem:
+    locations = locations_from(record["locations"])
+    return Problem(
+        Trouble(record["kind"]), record["message"], locations, tuple(record["notes"]), record["help"]
+    )
+
+
+def launch_record(launch: LaunchSummary, rename: Rename = str) -> Record:
+    return {
+        "kernel": launch.kernel,
+        "shape": launch.shape,
+        "location": None if launch.span is None else span_record(launch.span, rename),
+        "remark": launch.remark,
+        "count": launch.count,
+        "threads": [
+            {"block": row.block, "thread": row.thread, "read": row.reads, "wrote": row.writes}
+            for row in launch.rows
+        ],
+    }
+
+
+def launch_from(record: Record) -> LaunchSummary:
+    rows = tuple(
+        ThreadRow(row["block"], row["thread"], tuple(row["read"]), tuple(row["wrote"]))
+        for row in record["threads"]
+    )
+    span = None if record["location"] is None else span_from(record["location"])
+    return LaunchSummary(record["kernel"], record["shape"], span, record["remark"], rows, record["count"])

@@ -1,0 +1,131 @@
+"""The text report: findings, then what kept the run from going through, the launches and a summary."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Sequence
+
+from drykernel.core.findings import Aspect, Finding, Kind, Severity
+from drykernel.report.diagnostic import Diagnostic
+from drykernel.report.launches import launch_list
+from drykernel.report.model import Problem, Report, Trouble, Verdict
+from drykernel.report.sources import shown_place
+from drykernel.report.words import Ink, Painter, counted
+
+MAX_SHOWN_FINDINGS = 50
+
+_TITLES = {
+    Trouble.INVALID: "invalid input",
+    Trouble.UNSUPPORTED: "unsupported",
+    Trouble.TIMEOUT: "time-out",
+    Trouble.INTERRUPTED: "interrupted",
+    Trouble.PROGRAM_FAILED: "program failed",
+    Trouble.INTERNAL_ERROR: "internal error",
+}
+_ENDINGS = {
+    Trouble.INTERNAL_ERROR: "drykernel itself failed",
+    Trouble.TIMEOUT: "the time ran out",
+    Trouble.INTERRUPTED: "the run was interrupted",
+    Trouble.UNSUPPORTED: "the program needs something that is not modelled",
+    Trouble.INVALID: "the input is invalid",
+    Trouble.PROGRAM_FAILED: "the program failed",
+}
+
+
+def report_text(report: Report, *, color: bool = False) -> str:
+    paint = Painter(color)
+    launches = launch_list(report.launches, report.checked.launches, tables=report.options.thread_table)
+    notes = "\n".join(f"{paint('note', Ink.BOLD)}: {note}" for note in report.notes)
+    parts = (diagnostics_text(report, color=color), launches, notes, _summary(report, paint))
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def diagnostics_text(report: Report, *, color: bool = False) -> str:
+    """The findings and problems alone."""
+    paint, findings = Painter(color), report.findings
+    parts = [_finding(finding, report).text(paint) for finding in findings[:MAX_SHOWN_FINDINGS]]
+    if unshown := findings[MAX_SHOWN_FINDINGS:]:
+        parts.append(f"and {counted(len(unshown), 'more finding')}, which the JSON report lists")
+    parts += [_problem(problem).text(paint) for problem in report.problems]
+    return "\n\n".join(parts)
+
+
+def headlines(report: Report) -> str:
+    """The tally and one line a finding."""
+    lines = [tally(report.findings)]
+    for finding in report.findings[:MAX_SHOWN_FINDINGS]:
+        place = f"{shown_place(finding.locations[0].span)}: " if finding.locations else ""
+        lines.append(f"  {place}{finding.severity}[{finding.kind}]: {finding.message}")
+    return "\n".join(lines)
+
+
+def tally(findings: Sequence[Finding]) -> str:
+    errors = sum(finding.severity is Severity.ERROR for finding in findings)
+    warnings = len(findings) - errors
+    text = counted(errors, "error") if errors else "no errors"
+    return f"{text}, {counted(warnings, 'warning')}" if warnings else text
+
+
+def _finding(finding: Finding, report: Report) -> Diagnostic:
+    remarks = [("note", note) for note in finding.notes]
+    if finding.count > 1:
+        remarks.append(("count", f"{finding.count:,} times in this run"))
+    if finding.help:
+        remarks.append(("help", finding.help))
+    stuck = finding.kind is Kind.DEADLOCK
+    # Whether actors get stuck may depend on the schedule. The rest shows under the default one as well.
+    if report.command and finding.locations and (stuck or report.options.seed):
+        remarks.append(("replay", _replay_command(report)))
+    ink = Ink.RED if finding.severity is Severity.ERROR else Ink.YELLOW
+    title = f"{finding.severity}[{finding.kind}]"
+    return Diagnostic(title, ink, finding.message, finding.locations, remarks, all_main=stuck)
+
+
+def _replay_command(report: Report) -> str:
+    options = report.options
+    program, *arguments = report.command
+    words = ["drykernel", "run", "--seed", str(options.seed)]
+    words += ["--arch", options.arch] if options.arch else []
+    words += ["--interpret"] if options.interpret else []
+    return shlex.join([*words, program, *(["--", *arguments] if arguments else [])])
+
+
+def _problem(problem: Problem) -> Diagnostic:
+    remarks = [("note", note) for note in problem.notes]
+    if problem.kind is Trouble.UNSUPPORTED:
+        remarks.append(("note", "this is a limit of drykernel; the program may well be right"))
+    if problem.help:
+        remarks.append(("help", problem.help))
+    ours = problem.kind in (Trouble.UNSUPPORTED, Trouble.TIMEOUT, Trouble.INTERRUPTED)
+    ink = Ink.YELLOW if ours else Ink.RED
+    return Diagnostic(_TITLES[problem.kind], ink, problem.message, problem.locations, remarks, all_main=True)
+
+
+def _summary(report: Report, paint: Painter) -> str:
+    findings, checked = report.findings, report.checked
+    troubles = {problem.kind for problem in report.problems}
+    ending = next((text for trouble, text in _ENDINGS.items() if trouble in troubles), "")
+    ink = Ink.RED if report.verdict is not Verdict.CLEAN else Ink.YELLOW if findings else Ink.GREEN
+    ran = checked.launches or checked.accesses or report.errors
+    if ending and not ran and not findings:
+        return paint(f"drykernel: {ending}; nothing was checked", ink)
+    headline = tally(findings)
+    if ending:
+        headline += f", and {ending}" if report.errors else f", but {ending}"
+    if report.verdict is Verdict.FAULTS and not report.errors:
+        headline += "; in strict mode warnings fail the run"
+    lines = [paint(f"drykernel: {headline}", ink)]
+    for aspect in Aspect:
+        own = [finding for finding in findings if finding.aspect is aspect]
+        if not ran and not own:
+            state = "not checked"
+        elif aspect is Aspect.MATH and not own:
+            state = "not checked: drykernel compared no values"
+        else:
+            state = tally(own)
+        lines.append(f"  {aspect:<8}  {state}")
+    amount = f"{counted(checked.launches, 'launch')} and {counted(checked.accesses, 'access')}"
+    lines.append(
+        f"  checked   {amount} on a CPU model, not a device, for this input and seed {report.options.seed}"
+    )
+    return "\n".join(lines)

@@ -1,0 +1,29 @@
+"""Plurals and colours."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Ink(StrEnum):
+    """ANSI codes."""
+
+    BOLD = "1"
+    RED = "1;31"
+    GREEN = "1;32"
+    YELLOW = "1;33"
+    BLUE = "1;34"
+
+
+@dataclass(frozen=True)
+class Painter:
+    color: bool
+
+    def __call__(self, text: str, ink: Ink) -> str:
+        return f"\x1b[{ink}m{text}\x1b[0m" if self.color and text else text
+
+
+def counted(count: int, noun: str) -> str:
+    ending = "" if count == 1 else "es" if noun.endswith(("ch", "s")) else "s"
+    return f"{count:,} {noun}{ending}"

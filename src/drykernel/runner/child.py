@@ -1,0 +1,145 @@
+"""The side of `drykernel run` that lives in each Python process of the program.
+
+The interpreter itself runs the script, so `__main__`, `sys.argv`, pickling and pdb behave as ever.
+This module only adds a session, the stand-ins, and hooks for the ways in which a process ends.
+"""
+
+from __future__ import annotations
+
+import atexit
+import faulthandler
+import json
+import os
+import signal
+import sys
+import threading
+import time
+from contextlib import ExitStack
+from types import FrameType, TracebackType
+from typing import NoReturn
+
+from drykernel.core.session import Options, activated, active_sessions
+from drykernel.report import console
+from drykernel.report.model import Trouble
+from drykernel.runner.standing import standing
+from drykernel.runner.stream import StreamedSession
+from drykernel.runner.targets import TARGETS, standins_installed
+
+RUN_VARIABLE = "DRYKERNEL_RUN"
+SETTINGS_FILE = "settings.json"
+STOP_SIGNAL = signal.SIGVTALRM
+"""Asks a process where it stands, and ends it. Unlike SIGINT, programs leave this one alone."""
+
+_SAME_STOP_SECONDS = 2.0
+"""Ctrl-C may reach a process twice: from the terminal and from the command."""
+_real_exit = os._exit
+_lifetime = ExitStack()
+
+
+def join(folder: str) -> None:
+    with open(os.path.join(folder, SETTINGS_FILE), "rb") as file:
+        settings = json.load(file)
+    _lifetime.enter_context(standins_installed([TARGETS[name] for name in settings["targets"]]))
+    session = StreamedSession(Options(**settings["options"]), folder)
+    _lifetime.enter_context(activated(session))
+    _Hooks(session).install()
+
+
+class _Hooks:
+    def __init__(self, session: StreamedSession) -> None:
+        self._session = session
+        self._bar = console.ProgressBar()
+        self._stopped_at: float | None = None
+        self._judged: BaseException | None = None
+        self._failed_late = False
+        session.on_progress = self._bar.update
+
+    def install(self) -> None:
+        sys.excepthook = self._on_exception
+        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, self._on_stop)
+        signal.signal(STOP_SIGNAL, self._on_stop)
+        self._dump_stack_on_signals()
+        os.register_at_fork(after_in_child=self._after_fork)
+        # Queued launches run before the program's exit handlers tear down what they need, and
+        # again after them. Forked workers leave through os._exit, which skips all handlers.
+        threading._register_atexit(self._before_exit_handlers)  # type: ignore[attr-defined]
+        atexit.register(self._at_exit)
+        os._exit = self._exit_now  # type: ignore[assignment]
+
+    def _dump_stack_on_signals(self) -> None:
+        """This works where a Python handler cannot: in a crash, or in a long call of native code."""
+        descriptor = self._session.stack_descriptor
+        faulthandler.enable(descriptor, all_threads=False)
+        faulthandler.register(STOP_SIGNAL, descriptor, all_threads=False, chain=True)
+
+    def _after_fork(self) -> None:
+        for session in active_sessions():
+            session.finishers.clear()
+        self._session.restart_after_fork()
+        self._dump_stack_on_signals()
+
+    def _stopping(self) -> bool:
+        return self._stopped_at is not None and time.monotonic() - self._stopped_at < _SAME_STOP_SECONDS
+
+    def _on_stop(self, number: int, frame: FrameType | None) -> None:
+        if number == STOP_SIGNAL and self._stopping():
+            return
+        self._stopped_at = time.monotonic()
+        self._bar.clear()
+        self._session.flush()
+        self._session.send_standing(standing(active_sessions(), frame))
+        console.flush_output()
+        # The program's `finally` blocks get to clean up. The command kills it if they take long.
+        raise KeyboardInterrupt
+
+    def _on_exception(self, _: type[BaseException], error: BaseException, __: TracebackType | None) -> None:
+        self._judge(error)
+
+    def _judge(self, error: BaseException, *, shown: bool = False) -> None:
+        from drykernel.runner import failures
+
+        self._judged = error
+        self._bar.clear()
+        if isinstance(error, KeyboardInterrupt) and self._stopped_at is not None:
+            return
+        problem = failures.problem_for(error)
+        if problem is None:
+            self._session.send_abort()
+        else:
+            self._session.send_problem(problem)
+        programs_own = problem is not None and problem.kind is Trouble.PROGRAM_FAILED
+        if (programs_own or failures.debugging()) and not shown:
+            console.write(failures.traceback_text(error))
+
+    def _finish(self) -> None:
+        """Run what is still queued, unless the program is being stopped."""
+        for session in reversed(active_sessions()):
+            while session.finishers and not self._stopping():
+                try:
+                    session.finish()
+                except BaseException as error:
+                    self._failed_late = True
+                    self._judge(error)
+        self._bar.clear()
+        self._session.flush()
+
+    def _before_exit_handlers(self) -> None:
+        if all(thread.daemon or thread is threading.current_thread() for thread in threading.enumerate()):
+            self._finish()
+
+    def _at_exit(self) -> None:
+        # A program with an excepthook of its own has shown its exception, but we have not seen it.
+        uncaught = getattr(sys, "last_value", None)
+        if uncaught is not None and self._judged is None and sys.excepthook != self._on_exception:
+            self._judge(uncaught, shown=True)
+        self._finish()
+        if self._failed_late:
+            console.flush_output()
+            _real_exit(1)
+
+    def _exit_now(self, status: int) -> NoReturn:
+        try:
+            self._finish()
+        finally:
+            _real_exit(status or int(self._failed_late))

@@ -1,0 +1,77 @@
+"""A checked stretch of this process: a `with check():` block, one `launch`, or a notebook cell."""
+
+from __future__ import annotations
+
+import signal
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from types import FrameType
+from typing import Any
+
+from drykernel.core.findings import Location
+from drykernel.core.session import Options, Session, activated, active_sessions
+from drykernel.report.console import ProgressBar
+from drykernel.report.model import Problem, Report, Trouble
+from drykernel.runner import failures, merge
+from drykernel.runner.standing import standing
+from drykernel.runner.targets import Target, chosen_targets, standins_installed
+
+
+class Scope:
+    """Opens on construction. Inside another session it takes over the options that are given as None."""
+
+    def __init__(self, target: str | None = None, **options: Any) -> None:
+        outer = next(reversed(active_sessions()), None)
+        given = {name: value for name, value in options.items() if value is not None}
+        self._session = Session(replace(outer.options if outer else Options(), **given), outer=outer)
+        self._targets: Sequence[Target] = chosen_targets(target, self._session.options)
+        self._problems: list[Problem] = []
+        self._standing: tuple[Location, ...] = ()
+        self._bar = ProgressBar()
+        self._session.on_progress = (outer and outer.on_progress) or self._bar.update
+        self._session.on_event = outer.on_event if outer else None
+        self.report = Report(self._session, self._problems)
+        self.outermost = outer is None
+        """Only the outermost scope prints, since it hears all that the inner ones do."""
+        self._stack = ExitStack()
+        self._stack.enter_context(standins_installed(self._targets))
+        self._stack.enter_context(activated(self._session))
+        self._stack.callback(self._bar.clear)
+        on_main_thread = threading.current_thread() is threading.main_thread()
+        if on_main_thread and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, self._on_interrupt)
+            self._stack.callback(self._restore_interrupt_handler)
+
+    def close(self, error: BaseException | None) -> BaseException | None:
+        """Run what is still queued. Returns `error`, or else the first exception that this raised."""
+        errors = [] if error is None else [error]
+        with self._stack:
+            while self._session.finishers and not any(isinstance(e, KeyboardInterrupt) for e in errors):
+                try:
+                    self._session.finish()
+                except BaseException as late:
+                    errors.append(late)
+        if (outer := self._session.outer) is not None:
+            outer.standings.update(self._session.standings)
+        self._problems.extend(filter(None, map(self._problem_for, errors)))
+        return next(iter(errors), None)
+
+    def warn_if_nothing_was_checked(self) -> None:
+        merge.warn_if_nothing_was_checked(self.report, self._session, self._targets)
+
+    def _problem_for(self, error: BaseException) -> Problem | None:
+        if isinstance(error, KeyboardInterrupt):
+            return Problem(Trouble.INTERRUPTED, "stopped by Ctrl-C", self._standing)
+        if isinstance(error, SystemExit) and not error.code:
+            return None
+        return failures.problem_for(error)
+
+    def _on_interrupt(self, _: int, frame: FrameType | None) -> None:
+        self._standing = standing(active_sessions(), frame)
+        raise KeyboardInterrupt
+
+    def _restore_interrupt_handler(self) -> None:
+        if signal.getsignal(signal.SIGINT) == self._on_interrupt:
+            signal.signal(signal.SIGINT, signal.default_int_handler)

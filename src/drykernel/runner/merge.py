@@ -1,0 +1,123 @@
+"""Makes one report of what the processes of a program told, and of how it ended."""
+
+from __future__ import annotations
+
+import re
+import signal
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from drykernel.core.findings import Finding, Kind, Location, Severity
+from drykernel.core.session import Options, Session
+from drykernel.core.spans import Span, is_user_file
+from drykernel.report.model import Problem, Report, Trouble
+from drykernel.report.sources import shown_place
+from drykernel.runner.failures import is_our_file, our_bug
+from drykernel.runner.standing import HOST, HOST_LABEL
+from drykernel.runner.stream import Account
+from drykernel.runner.targets import Target
+
+_STACK_LINE = re.compile(r'^  File "(.*)", line (\d+) in ', re.MULTILINE)
+_CRASH_HEADING = "Fatal Python error: "
+
+
+@dataclass(frozen=True)
+class Ending:
+    main_pid: int
+    exit_status: int
+    stop: tuple[Trouble, str] | None = None
+    """Why we stopped the program, if we did."""
+    notes: tuple[str, ...] = ()
+
+
+def merged_report(
+    accounts: list[Account], ending: Ending, options: Options, command: tuple[str, ...]
+) -> Report:
+    """The main process comes first. The others are sorted by content, since their timing varies."""
+    main = [account for account in accounts if account.pid == ending.main_pid]
+    others = [account for account in accounts if account.pid != ending.main_pid]
+    session = Session(options)
+    findings = [finding for account in others for finding in account.findings.values()]
+    findings.sort(key=lambda finding: ([at.span for at in finding.locations], repr(finding)))
+    for finding in [finding for account in main for finding in account.findings.values()] + findings:
+        session.report(finding)
+    summaries = [summary for account in others for summary in account.summaries]
+    summaries.sort(key=lambda summary: (summary.span or Span("", 0), repr(summary)))
+    for summary in [summary for account in main for summary in account.summaries] + summaries:
+        session.summarize(summary)
+    for note in [*sorted(note for account in accounts for note in account.notes), *ending.notes]:
+        session.note(note)
+    for account in accounts:
+        session.count(launches=account.launches, accesses=account.accesses)
+
+    told = [problem for account in main for problem in _problems(account)]
+    told += sorted((problem for account in others for problem in _problems(account)), key=repr)
+    failures = [problem for problem in told if problem.kind is Trouble.PROGRAM_FAILED]
+    problems = [problem for problem in told if problem.kind is not Trouble.PROGRAM_FAILED]
+    if ending.stop is not None:
+        problems.append(_stop_problem(*ending.stop, accounts))
+    elif ending.exit_status == 0:
+        for failure in failures:
+            place = "".join(f" at {shown_place(at.span)}" for at in failure.locations)
+            session.note(f"the program succeeded, but one of its processes failed{place}: {failure.message}")
+    elif failures:
+        problems += failures
+    elif ending.exit_status < 0 or not (problems or any(account.aborted for account in accounts)):
+        problems += _exit_problems(ending.exit_status, main)
+    return Report(session, problems, command, None if ending.stop else ending.exit_status)
+
+
+def warn_if_nothing_was_checked(report: Report, session: Session, targets: Sequence[Target]) -> None:
+    """The warning goes to this report alone. A run with an error or a problem has its reason already."""
+    if not (session.launches or report.errors or report.problems):
+        message = "nothing was checked: the program launched no kernel"
+        advice = "\n".join(target.how_to_launch for target in targets)
+        warning = Finding(Kind.MISUSE, Severity.WARNING, message, help=advice)
+        session.findings[warning.cause] = warning
+
+
+def _problems(account: Account) -> list[Problem]:
+    _, crashed, dump = account.stack.partition(_CRASH_HEADING)
+    if not crashed:
+        return account.problems
+    cause, frames = dump.partition("\n")[0].lower(), _frames(dump)
+    locations = _host_location(frames)
+    if frames and is_our_file(frames[0].file):
+        return [*account.problems, our_bug(f"drykernel crashed: {cause}", locations)]
+    return [*account.problems, Problem(Trouble.PROGRAM_FAILED, f"it crashed: {cause}", locations)]
+
+
+def _exit_problems(status: int, main: list[Account]) -> list[Problem]:
+    if status > 0:
+        return [Problem(Trouble.PROGRAM_FAILED, f"it exited with status {status}")]
+    if any(_CRASH_HEADING in account.stack for account in main):
+        return []
+    notes = ("the system does that when memory runs out",) if -status == signal.SIGKILL else ()
+    name = signal.Signals(-status).name if -status in set(signal.Signals) else f"signal {-status}"
+    return [Problem(Trouble.PROGRAM_FAILED, f"it was killed by {name}", notes=notes)]
+
+
+def _stop_problem(kind: Trouble, message: str, accounts: Iterable[Account]) -> Problem:
+    standings, notes = [], []
+    for account in accounts:
+        if account.standing is not None:
+            standings.append(account.standing)
+        elif frames := _frames(account.stack):
+            standings.append(_host_location(frames))
+            notes = [
+                "a process was busy in native code and had to be killed, so only its host's line is known"
+            ]
+    locations = tuple(dict.fromkeys(at for standing in sorted(standings, key=repr) for at in standing))
+    return Problem(kind, message, locations, tuple(notes))
+
+
+def _frames(dump: str) -> list[Span]:
+    """From a faulthandler dump, innermost first. It escapes file names as Python's `ascii` would."""
+    return [
+        Span(file.encode().decode("unicode_escape", "replace"), int(line))
+        for file, line in _STACK_LINE.findall(dump)
+    ]
+
+
+def _host_location(frames: list[Span]) -> tuple[Location, ...]:
+    return tuple(Location(span, HOST, HOST_LABEL) for span in frames if is_user_file(span.file))[:1]

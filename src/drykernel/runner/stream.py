@@ -1,0 +1,189 @@
+"""How the processes of a program tell the command what they find, so that it survives their death.
+
+Each process has three files in the run's folder:
+
+    NAME.log     JSON lines, one for each new or reworded thing; locked while the process lives
+    NAME.counts  64-bit counters, mapped into memory, so that a repeat costs no write and no space
+    NAME.stack   Python's stack, which faulthandler writes on a crash or a request to stop
+
+Both ends are the same installation, so the format has no version.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import mmap
+import os
+import time
+from dataclasses import dataclass, field, replace
+
+from drykernel.core.errors import DrykernelError
+from drykernel.core.findings import Finding, Location
+from drykernel.core.session import MAX_SUMMARIES, LaunchSummary, Options, Session
+from drykernel.report import records
+from drykernel.report.model import Problem
+
+_LAUNCHES, _ACCESSES, _FIRST_SUMMARY = 0, 1, 2
+_FIRST_FINDING = _FIRST_SUMMARY + MAX_SUMMARIES
+_NUM_COUNTERS = 1 << 14
+_MAX_REWORDINGS = 1000
+"""After this many, new wordings of known findings wait for `flush`."""
+
+
+class StreamedSession(Session):
+    """The outermost session of a process that the command started."""
+
+    def __init__(self, options: Options, folder: str) -> None:
+        super().__init__(options)
+        self._folder = folder
+        self._open()
+
+    def _open(self) -> None:
+        # The time tells apart processes with one id, as before and after an exec.
+        stem = os.path.join(self._folder, f"{os.getpid()}-{time.monotonic_ns()}")
+        flags = os.O_RDWR | os.O_CREAT | os.O_APPEND
+        with open(stem + ".counts", "w+b") as file:
+            file.truncate(8 * _NUM_COUNTERS)
+            self._counters = memoryview(mmap.mmap(file.fileno(), 0)).cast("Q")
+        self.stack_descriptor = os.open(stem + ".stack", flags, 0o600)
+        self._log = os.open(stem + ".log", flags, 0o600)
+        fcntl.flock(self._log, fcntl.LOCK_EX)
+        self._numbers: dict[object, int] = {}
+        self._rewordings = 0
+        self._unsent: dict[object, None] = {}
+
+    def restart_after_fork(self) -> None:
+        """Begin empty, in files of this process's own: what came before is the parent's to tell."""
+        os.close(self._log)
+        os.close(self.stack_descriptor)
+        Session.__init__(self, self.options, on_progress=self.on_progress, standings=self.standings)
+        self._open()
+
+    def report(self, finding: Finding, *, revise: bool = False) -> None:
+        cause = finding.cause
+        before = self.findings.get(cause)
+        super().report(finding, revise=revise)
+        after = self.findings[cause]
+        counter = _FIRST_FINDING + self._numbers.setdefault(cause, len(self._numbers))
+        if counter < _NUM_COUNTERS:
+            self._counters[counter] = after.count
+        if before is None or before.severity is not after.severity:
+            self._send_finding(cause)
+        elif counter >= _NUM_COUNTERS or replace(before, count=after.count) != after:
+            self._rewordings += 1
+            if self._rewordings <= _MAX_REWORDINGS:
+                self._send_finding(cause)
+            else:
+                self._unsent[cause] = None
+
+    def count(self, *, launches: int = 0, accesses: int = 0) -> None:
+        super().count(launches=launches, accesses=accesses)
+        self._counters[_LAUNCHES], self._counters[_ACCESSES] = self.launches, self.accesses
+
+    def summarize(self, summary: LaunchSummary) -> None:
+        known = len(self.summaries)
+        position = self._add_summary(summary)
+        if position is not None:
+            self._counters[_FIRST_SUMMARY + position] = self.summaries[position].count
+            if position == known:
+                self._send("launch", records.launch_record(summary))
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self._send("note", text)
+        super().note(text)
+
+    def refuse(self, error: DrykernelError) -> DrykernelError:
+        known = len(self.refusals)
+        super().refuse(error)
+        if len(self.refusals) > known:
+            self.send_problem(Problem.of(error))
+        return error
+
+    def send_problem(self, problem: Problem) -> None:
+        self._send("problem", records.problem_record(problem))
+
+    def send_standing(self, locations: tuple[Location, ...]) -> None:
+        self._send("standing", records.location_records(locations))
+
+    def send_abort(self) -> None:
+        """Say that this process ends because of a finding, so that its exit status is no news."""
+        self._send("abort", True)
+
+    def flush(self) -> None:
+        while self._unsent:
+            self._send_finding(self._unsent.popitem()[0])
+
+    def _send_finding(self, cause: object) -> None:
+        self._send("finding", [self._numbers[cause], records.finding_record(self.findings[cause])])
+
+    def _send(self, what: str, content: object) -> None:
+        line = memoryview(json.dumps([what, content], default=int).encode() + b"\n")
+        while line:
+            line = line[os.write(self._log, line) :]
+
+
+@dataclass
+class Account:
+    """All that one process has told."""
+
+    pid: int
+    launches: int = 0
+    accesses: int = 0
+    findings: dict[int, Finding] = field(default_factory=dict)
+    summaries: list[LaunchSummary] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    standing: tuple[Location, ...] | None = None
+    aborted: bool = False
+    stack: str = ""
+
+
+def living_processes(folder: str) -> list[int]:
+    """The ids of the run's Python processes that have not ended, wherever they are in the process tree."""
+    living = []
+    for pid, stem in _stems(folder):
+        with open(stem + ".log", "rb") as log:
+            try:
+                fcntl.flock(log, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                living.append(pid)
+    return living
+
+
+def read_accounts(folder: str) -> list[Account]:
+    return [_read_account(pid, stem) for pid, stem in _stems(folder)]
+
+
+def _stems(folder: str) -> list[tuple[int, str]]:
+    stems = sorted(name.removesuffix(".log") for name in os.listdir(folder) if name.endswith(".log"))
+    return [(int(stem.partition("-")[0]), os.path.join(folder, stem)) for stem in stems]
+
+
+def _read_account(pid: int, stem: str) -> Account:
+    with open(stem + ".counts", "rb") as file:
+        counters = memoryview(file.read()).cast("Q")
+    with open(stem + ".stack", errors="replace") as stack:
+        account = Account(pid, counters[_LAUNCHES], counters[_ACCESSES], stack=stack.read())
+    with open(stem + ".log", "rb") as file:
+        # A kill may have cut the last line short.
+        lines = file.read().split(b"\n")[:-1]
+    for what, content in map(json.loads, lines):
+        if what == "finding":
+            number, finding = content[0], records.finding_from(content[1])
+            if _FIRST_FINDING + number < _NUM_COUNTERS:
+                finding = replace(finding, count=counters[_FIRST_FINDING + number])
+            account.findings[number] = finding
+        elif what == "launch":
+            count = counters[_FIRST_SUMMARY + len(account.summaries)]
+            account.summaries.append(replace(records.launch_from(content), count=count))
+        elif what == "note":
+            account.notes.append(content)
+        elif what == "problem":
+            account.problems.append(records.problem_from(content))
+        elif what == "standing":
+            account.standing = records.locations_from(content)
+        elif what == "abort":
+            account.aborted = True
+    return account
