@@ -1,0 +1,80 @@
+"""Allocations, counted against the modelled device's memory and against this machine's."""
+
+from __future__ import annotations
+
+import gc
+import os
+import weakref
+from collections.abc import Callable
+
+from drykernel.core.errors import UnsupportedError
+from drykernel.core.memory import Memory, Region
+from drykernel.core.session import current_session
+from drykernel.core.spans import Span
+from drykernel.targets.gpu.arch import GIB, Arch
+from drykernel.targets.gpu.driver_errors import Status, failure
+
+
+def _machine_bytes() -> int:
+    """The memory of this computer, or of the container where that is less."""
+    physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    try:
+        with open("/sys/fs/cgroup/memory.max") as limit:
+            return min(physical, int(limit.read()))
+    except (OSError, ValueError):
+        return physical
+
+
+class Allocator:
+    def __init__(self, memory: Memory, run_queued: Callable[[], object]) -> None:
+        self._memory = memory
+        self._run_queued = run_queued
+        self._refunds: weakref.WeakKeyDictionary[Region, Callable[[], object]] = weakref.WeakKeyDictionary()
+        # The other half is for shadow memory and the program's own arrays.
+        self.limit_bytes = _machine_bytes() // 2
+        self.held_bytes = 0
+        self.device_bytes = 0
+
+    @property
+    def regions(self) -> list[Region]:
+        return list(self._refunds)
+
+    def allocate(self, arch: Arch, size_bytes: int, name: str, space: str, origin: Span | None) -> Region:
+        on_device = size_bytes if space == "global" else 0
+        if (
+            self.device_bytes + on_device > arch.memory_bytes
+            or self.held_bytes + size_bytes > self.limit_bytes
+        ):
+            # Arrays that the program has dropped live on in queued work and in reference cycles.
+            self._run_queued()
+            gc.collect()
+        if self.device_bytes + on_device > arch.memory_bytes:
+            free_bytes = arch.memory_bytes - self.device_bytes
+            reason = f"{size_bytes:,} bytes are asked for, and {arch.name} has {free_bytes:,} free"
+            raise failure("cuMemAlloc", Status.CUDA_ERROR_OUT_OF_MEMORY, reason)
+        if self.held_bytes + size_bytes > self.limit_bytes:
+            raise self._too_large(size_bytes, origin)
+        try:
+            region = self._memory.allocate(size_bytes, name, space, origin)
+        except MemoryError:
+            raise self._too_large(size_bytes, origin) from None
+        self._book(size_bytes, on_device)
+        self._refunds[region] = weakref.finalize(region, self._book, -size_bytes, -on_device)
+        return region
+
+    def free(self, region: Region, span: Span | None) -> None:
+        region.free(span)
+        refund = self._refunds.pop(region, None)
+        if refund is not None:
+            refund()
+
+    def _book(self, held_bytes: int, device_bytes: int) -> None:
+        self.held_bytes += held_bytes
+        self.device_bytes += device_bytes
+
+    def _too_large(self, size_bytes: int, origin: Span | None) -> Exception:
+        message = (
+            f"an allocation of {size_bytes / GIB:.1f} GiB, on top of {self.held_bytes / GIB:.1f} GiB, is more "
+            f"than this computer can check (at most {self.limit_bytes / GIB:.1f} GiB); try a smaller input"
+        )
+        return current_session().refuse(UnsupportedError(message, origin))

@@ -1,0 +1,142 @@
+"""Copies and fills, and how much of each has happened when its call returns.
+
+The rules are those of "API synchronization behavior" in the CUDA Runtime API. Without a stream a call is
+the plain form, which runs in the legacy default stream; with one it is the asynchronous form.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from drykernel.core.actors import Actor
+from drykernel.core.memory import Job, View
+from drykernel.core.sites import Site, site_number
+from drykernel.core.spans import caller_span
+from drykernel.targets.gpu import diagnose, pageable
+from drykernel.targets.gpu.device import current_device
+from drykernel.targets.gpu.streams import Stream
+
+
+def _describe(description: str) -> tuple[Job, int]:
+    span = caller_span()
+    return Job(description, span), site_number(Site(span))
+
+
+def upload(target: View, source: NDArray[Any], stream: Stream | None = None) -> None:
+    """Copy from the host to a view of the same shape and type."""
+    if source.size == 0:
+        return
+    job, site = _describe("the copy to the device")
+    with current_device() as device:
+        buffer = device.host_memory.buffer_of(source)
+        if buffer is not None:
+            _copy(target, buffer.region.view(source), stream, job, site, counted=False, wait=stream is None)
+            return
+        values = source
+        if stream is None:
+            device.synchronize(device.default_stream)
+        else:
+            device.retain(source.nbytes)
+            values = source.copy("K")
+
+        def work(actor: Actor) -> None:
+            _store(actor, target, site, values)
+
+        operation = device.submit(stream or device.default_stream, job, work, [target])
+        device.pageable.copy_touches(operation, source, to_host=False)
+        if stream is None:
+            # The source is free on return, but the host is not ordered after the data's arrival.
+            device.run([operation])
+        else:
+            device.pageable.add(operation, source, to_host=False)
+
+
+def download(target: NDArray[Any], source: View, stream: Stream | None = None) -> None:
+    """Copy a view to a host array of the same shape and type."""
+    job, site = _describe("the copy to the host")
+    with current_device() as device:
+        if target.size == 0:
+            return
+        buffer = device.host_memory.buffer_of(target)
+        pinned = None if buffer is None else buffer.region.view(target)
+
+        def work(actor: Actor) -> None:
+            if pinned is None:
+                actor.read(_in_memory_order(source, source.array), site)
+                target[...] = source.array
+            else:
+                actor.copy(pinned, source, site)
+            diagnose.report_faults(device.memory)
+            if source.region.freed_at is None:
+                diagnose.report_readback(source, site)
+
+        views = [source] if pinned is None else [source, pinned]
+        operation = device.submit(stream or device.default_stream, job, work, views)
+        if buffer is None:
+            device.pageable.copy_touches(operation, target, to_host=True)
+        else:
+            buffer.last_filled_by = operation
+        if stream is None:
+            device.wait([operation])
+        elif buffer is None and device.run([operation]):
+            assert operation.completion is not None
+            device.host.acquire(operation.completion, pageable.DOUBT)
+            device.pageable.add(operation, target, to_host=True)
+
+
+def copy_on_device(target: View, source: View, stream: Stream | None = None) -> None:
+    """Copy between views of one shape and type. Even the plain form only queues it."""
+    if target.array.size:
+        job, site = _describe("the copy on the device")
+        _copy(target, source, stream, job, site, counted=True, wait=False)
+
+
+def fill(target: View, values: NDArray[Any], stream: Stream | None = None) -> None:
+    """Queue a store of `values`, broadcast to the view. They are captured at the call."""
+    if target.array.size == 0:
+        return
+    job, site = _describe("the fill")
+    captured = values.copy()
+    with current_device() as device:
+        device.retain(captured.nbytes)
+        operation = device.submit(
+            stream or device.default_stream,
+            job,
+            lambda actor: _store(actor, target, site, captured),
+            [target],
+        )
+        if stream is None and target.region.space in ("pinned", "mapped"):
+            device.wait([operation])
+
+
+def _copy(
+    target: View, source: View, stream: Stream | None, job: Job, site: int, *, counted: bool, wait: bool
+) -> None:
+    def work(actor: Actor) -> None:
+        actor.copy(target, source, site, counted=counted)
+        diagnose.report_faults(actor.memory)
+
+    with current_device() as device:
+        operation = device.submit(stream or device.default_stream, job, work, [target, source])
+        if wait:
+            device.wait([operation])
+
+
+def _store(actor: Actor, target: View, site: int, values: NDArray[Any]) -> None:
+    values = np.broadcast_to(values, target.array.shape)
+    ordered = _in_memory_order(target, target.array)
+    actor.write(
+        ordered, site, _in_memory_order(View(target.region, values), target.array).array, counted=False
+    )
+    diagnose.report_faults(actor.memory)
+
+
+def _in_memory_order(view: View, like: NDArray[Any]) -> View:
+    """The view with its axes sorted as `like` lies in memory, so that a Fortran array is one range."""
+    if like.flags.c_contiguous:
+        return view
+    axes = sorted(range(like.ndim), key=lambda axis: -abs(like.strides[axis]))
+    return View(view.region, view.array.transpose(axes), view.name)
