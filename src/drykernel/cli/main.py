@@ -28,8 +28,8 @@ class _RunCommand(click.Command):
         try:
             return super().parse_args(ctx, args[:cut])
         except click.NoSuchOption as error:
-            error.message += " (The program's own arguments go after `--`.)"
-            raise
+            message = f"{error.format_message()}\nThe program's own arguments go after `--`."
+            raise click.UsageError(message, ctx) from None
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         return ["[OPTIONS]", "PROGRAM", "[-- ARGS]"]
@@ -54,6 +54,7 @@ def commands() -> None:
 @click.pass_context
 def run(
     ctx: click.Context,
+    /,
     programs: tuple[str, ...],
     json: str | None,
     timeout: float | None,

@@ -8,16 +8,19 @@ from __future__ import annotations
 
 import atexit
 import faulthandler
+import functools
 import json
 import os
 import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from types import FrameType, TracebackType
-from typing import NoReturn
+from typing import Any, NoReturn
 
+from drykernel.core.errors import RunAborted
 from drykernel.core.session import Options, activated, active_sessions
 from drykernel.report import console
 from drykernel.report.model import Trouble
@@ -56,6 +59,9 @@ class _Hooks:
 
     def install(self) -> None:
         sys.excepthook = self._on_exception
+        threading.excepthook = self._on_thread_exception
+        if "--multiprocessing-fork" in sys.orig_argv:
+            self._watch_worker()
         if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
             signal.signal(signal.SIGINT, self._on_stop)
         signal.signal(STOP_SIGNAL, self._on_stop)
@@ -65,7 +71,7 @@ class _Hooks:
         # again after them. Forked workers leave through os._exit, which skips all handlers.
         threading._register_atexit(self._before_exit_handlers)  # type: ignore[attr-defined]
         atexit.register(self._at_exit)
-        os._exit = self._exit_now  # type: ignore[assignment]
+        os._exit = self._exit_now
 
     def _dump_stack_on_signals(self) -> None:
         """This works where a Python handler cannot: in a crash, or in a long call of native code."""
@@ -78,6 +84,33 @@ class _Hooks:
             session.finishers.clear()
         self._session.restart_after_fork()
         self._dump_stack_on_signals()
+        if "multiprocessing.process" in sys.modules:
+            self._watch_worker()
+
+    def _watch_worker(self) -> None:
+        """multiprocessing prints what ends a worker by itself, past `sys.excepthook`."""
+        from multiprocessing.process import BaseProcess
+
+        bootstrap = BaseProcess._bootstrap  # type: ignore[attr-defined]
+
+        def watched_bootstrap(process: Any, *args: Any, **kwargs: Any) -> Any:
+            process.run = functools.partial(self._run_worker, process, process.run)
+            return bootstrap(process, *args, **kwargs)
+
+        BaseProcess._bootstrap = watched_bootstrap  # type: ignore[attr-defined]
+
+    def _run_worker(self, process: Any, run: Callable[[], None]) -> None:
+        try:
+            run()
+        except SystemExit:
+            raise
+        except BaseException as error:
+            self._judge(error)
+            in_pool = getattr(getattr(process, "_target", None), "__module__", "") == "multiprocessing.pool"
+            if in_pool and isinstance(error, RunAborted):
+                # A pool would wait for ever for this worker's result, so its owner ends too.
+                os.kill(process._parent_pid, STOP_SIGNAL)
+            raise SystemExit(1) from None
 
     def _stopping(self) -> bool:
         return self._stopped_at is not None and time.monotonic() - self._stopped_at < _SAME_STOP_SECONDS
@@ -95,6 +128,10 @@ class _Hooks:
 
     def _on_exception(self, _: type[BaseException], error: BaseException, __: TracebackType | None) -> None:
         self._judge(error)
+
+    def _on_thread_exception(self, failure: threading.ExceptHookArgs) -> None:
+        if failure.exc_value is not None and not isinstance(failure.exc_value, SystemExit):
+            self._judge(failure.exc_value)
 
     def _judge(self, error: BaseException, *, shown: bool = False) -> None:
         from drykernel.runner import failures

@@ -29,6 +29,7 @@ _BOOTSTRAP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "bootstrap
 _UNMODELLED = {".cu": "CUDA C++", ".cpp": "C++", ".cc": "C++", ".cxx": "C++", ".csl": "CSL"}
 _ANSWER_SECONDS = 3.0
 """How long a stopped program has to say where it stands and to clean up."""
+_NEWS_SECONDS = 0.02
 _LINGER_SECONDS = 2.0
 """How long processes may outlive the program's main one, as multiprocessing's helpers do."""
 
@@ -166,8 +167,11 @@ def _supervise(
 
         stop, notes = None, []
         ended = bool(job.interruptions) or job.wait(lambda: process.poll() is not None, seconds)
-        if job.interruptions or process.returncode == -signal.SIGINT:
-            number = job.interruptions[0] if job.interruptions else signal.SIGINT
+        if process.returncode not in (None, 0):
+            # A program that holds the terminal may die of Ctrl-C before the news of it reaches us.
+            job.wait(lambda: bool(job.interruptions), _NEWS_SECONDS)
+        if job.interruptions:
+            number = job.interruptions[0]
             cause = "Ctrl-C" if number == signal.SIGINT else signal.Signals(number).name
             stop = Trouble.INTERRUPTED, f"stopped by {cause}"
         elif not ended:

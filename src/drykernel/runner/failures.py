@@ -112,6 +112,8 @@ def _is_our_bug(error: BaseException, ours: list[TracebackType], last: Traceback
         return False
     if last is ours[-1] and last.tb_frame.f_code.co_code[last.tb_lasti] == _RAISE:
         return linecache.getline(_file(last), last.tb_lineno).lstrip().startswith("assert ")
+    if any(step.tb_frame.f_code.co_name == "<module>" for step in ours):
+        return True
     front_ends = tuple(name for target in TARGETS.values() for name in target.front_ends)
     passed_on = all(step.tb_frame.f_globals.get("__name__", "").startswith(front_ends) for step in ours)
     return not (passed_on and isinstance(error, _ARGUMENT_ERRORS))

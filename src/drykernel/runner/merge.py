@@ -62,7 +62,7 @@ def merged_report(
             session.note(f"the program succeeded, but one of its processes failed{place}: {failure.message}")
     elif failures:
         problems += failures
-    elif ending.exit_status < 0 or not (problems or any(account.aborted for account in accounts)):
+    elif not _explained(ending.exit_status, problems, accounts):
         problems += _exit_problems(ending.exit_status, main)
     return Report(session, problems, command, None if ending.stop else ending.exit_status)
 
@@ -85,6 +85,12 @@ def _problems(account: Account) -> list[Problem]:
     if frames and is_our_file(frames[0].file):
         return [*account.problems, our_bug(f"drykernel crashed: {cause}", locations)]
     return [*account.problems, Problem(Trouble.PROGRAM_FAILED, f"it crashed: {cause}", locations)]
+
+
+def _explained(status: int, problems: list[Problem], accounts: list[Account]) -> bool:
+    """Whether the exit status merely follows from what is reported already."""
+    reason_known = bool(problems) or any(account.aborted for account in accounts)
+    return reason_known and (status > 0 or status == -signal.SIGINT)
 
 
 def _exit_problems(status: int, main: list[Account]) -> list[Problem]:
