@@ -13,6 +13,7 @@ from numba.core.typing.context import BaseContext as TypingContext
 from numba.core.typing.templates import AbstractTemplate
 
 from drykernel.targets.gpu.numba_cuda.library import (
+    arrays,
     floats,
     halves,
     intrinsics,
@@ -23,7 +24,6 @@ from drykernel.targets.gpu.numba_cuda.library import (
 from drykernel.targets.gpu.numba_cuda.library.casts import HALF_FORMATS, device_cast
 from drykernel.targets.gpu.numba_cuda.library.emit import I16, Builder, Value
 from drykernel.targets.gpu.numba_cuda.library.rules import (
-    LOWERINGS,
     RULES,
     Case,
     Context,
@@ -31,11 +31,12 @@ from drykernel.targets.gpu.numba_cuda.library.rules import (
     Signature,
     Type,
     find_case,
+    find_lowering,
 )
 from drykernel.targets.gpu.numba_cuda.library.types import VectorType, as_dtype, bfloat16, with_device_models
 
 # The 16-bit rules come first: they match exactly, and the others would widen.
-for _part in (halves, floats, operators, intrinsics, printing, vector_types):
+for _part in (halves, floats, operators, intrinsics, arrays, printing, vector_types):
     _part.register()
 
 
@@ -105,7 +106,7 @@ class DeviceArithmetic(TargetContext):
         key = function.get_impl_key(signature) if isinstance(function, types.Callable) else function
         if found := find_case(self.typing_context, key, _plain(signature.args)):
             return functools.partial(_lower_converted, found, signature)
-        return LOWERINGS[key](signature) if key in LOWERINGS else None
+        return find_lowering(key, signature)
 
     def cast(self, builder: Builder, value: Value, source: Type, target: Type) -> Value:
         converted = device_cast(self, builder, value, source, target)

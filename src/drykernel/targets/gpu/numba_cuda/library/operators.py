@@ -17,12 +17,12 @@ from drykernel.targets.gpu.numba_cuda.library import emit
 from drykernel.targets.gpu.numba_cuda.library.emit import I32, Builder, Emit, Value
 from drykernel.targets.gpu.numba_cuda.library.rounding import to_integer
 from drykernel.targets.gpu.numba_cuda.library.rules import (
-    LOWERINGS,
     Case,
     Context,
     Lowering,
     Signature,
     Type,
+    add_lowering,
     add_rule,
     case,
     exactly,
@@ -102,7 +102,8 @@ def register() -> None:
         ((operator.lshift, operator.ilshift), functools.partial(_shift, True)),
         ((operator.rshift, operator.irshift), functools.partial(_shift, False)),
     ):
-        LOWERINGS.update(dict.fromkeys(keys, lowering))
+        for key in keys:
+            add_lowering(key, lowering)
     add_rule(min, functools.partial(_extremum, "min", emit.fmin))
     add_rule(max, functools.partial(_extremum, "max", emit.fmax))
     add_rule(round, exactly(*(case(types.int64, [real], _round) for real in types.real_domain)))

@@ -12,7 +12,7 @@ from numba.core import cgutils, errors, types
 
 from drykernel.targets.gpu.numba_cuda.library import emit
 from drykernel.targets.gpu.numba_cuda.library.emit import Builder, Value
-from drykernel.targets.gpu.numba_cuda.library.rules import LOWERINGS, Context, Lowering, Signature, Type
+from drykernel.targets.gpu.numba_cuda.library.rules import Context, Lowering, Signature, Type, add_lowering
 from drykernel.targets.gpu.numba_cuda.library.types import bfloat16
 
 MAX_ITEMS = 32
@@ -66,6 +66,9 @@ def _convert(context: Context, builder: Builder, kind: Type, value: Value, opera
     if isinstance(kind, types.BaseTuple):
         items = zip(kind, cgutils.unpack_tuple(builder, value, len(kind)), strict=True)
         return _parenthesized([_convert(context, builder, *item, operands) for item in items])
+    if kind.name == "Dim3":
+        operands += cgutils.unpack_tuple(builder, value, 3)
+        return "(%d, %d, %d)"
     raise errors.TypingError(_unprintable(kind))
 
 
@@ -90,4 +93,4 @@ def _print(signature: Signature) -> Lowering:
 
 
 def register() -> None:
-    LOWERINGS[print] = _print
+    add_lowering(print, _print)

@@ -13,6 +13,7 @@ import numpy as np
 from numba import from_dtype, njit
 from numpy.typing import NDArray
 
+from drykernel.targets.gpu.numba_cuda.host.allocation import device_array
 from drykernel.targets.gpu.numba_cuda.library import jumps
 
 States = Any
@@ -129,8 +130,6 @@ def init_xoroshiro128p_states(states: States, seed: int, subsequence_start: int 
 
 
 def create_xoroshiro128p_states(n: int, seed: int, subsequence_start: int = 0, stream: Any = 0) -> States:
-    from drykernel.targets.gpu.numba_cuda.host.api import device_array
-
     states = device_array(n, dtype=xoroshiro128p_dtype, stream=stream)
     init_xoroshiro128p_states(states, seed, subsequence_start, stream)
     return states

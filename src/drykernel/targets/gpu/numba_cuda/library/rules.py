@@ -33,7 +33,7 @@ Rule = Callable[[Context, tuple[Type, ...]], Case | None]
 """Takes the typing context and the argument types."""
 
 RULES: dict[object, list[Rule]] = {}
-LOWERINGS: dict[object, Callable[[Signature], Lowering | None]] = {}
+LOWERINGS: dict[object, list[Callable[[Signature], Lowering | None]]] = {}
 """For functions that Numba types as a device does, but lowers differently."""
 
 
@@ -68,6 +68,10 @@ def add_rule(key: object, rule: Rule) -> None:
     RULES.setdefault(key, []).append(rule)
 
 
+def add_lowering(key: object, choose: Callable[[Signature], Lowering | None]) -> None:
+    LOWERINGS.setdefault(key, []).append(choose)
+
+
 def define(path: str, *cases: Case) -> LibraryFunction:
     """Make `cuda.<path>` a function with these cases."""
     choose = best_of(*cases)
@@ -88,6 +92,10 @@ def find_case(typing: Context, key: object, args: Sequence[Type]) -> Case | None
         if (found := rule(typing, tuple(args))) is not None:
             return found
     return None
+
+
+def find_lowering(key: object, typed: Signature) -> Lowering | None:
+    return next(filter(None, (choose(typed) for choose in LOWERINGS.get(key, ()))), None)
 
 
 def spell(args: Sequence[Type]) -> str:
