@@ -74,7 +74,7 @@ class Allocator:
 
     def _too_large(self, size_bytes: int, origin: Span | None) -> Exception:
         message = (
-            f"an allocation of {size_bytes / GIB:.1f} GiB, on top of {self.held_bytes / GIB:.1f} GiB, is more "
-            f"than this computer can check (at most {self.limit_bytes / GIB:.1f} GiB); try a smaller input"
+            f"an allocation of {size_bytes / GIB:.1f} GiB, on top of {self.held_bytes / GIB:.1f} GiB, is "
+            f"more than this computer can check (at most {self.limit_bytes / GIB:.1f} GiB); use less data"
         )
         return current_session().refuse(UnsupportedError(message, origin))

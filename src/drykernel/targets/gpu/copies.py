@@ -64,11 +64,12 @@ def download(target: NDArray[Any], source: View, stream: Stream | None = None) -
         pinned = None if buffer is None else buffer.region.view(target)
 
         def work(actor: Actor) -> None:
+            # What reaches the host counts as defined, since the host may overwrite it unseen.
+            actor.read(_in_memory_order(source, source.array), site)
             if pinned is None:
-                actor.read(_in_memory_order(source, source.array), site)
                 target[...] = source.array
             else:
-                actor.copy(pinned, source, site)
+                _store(actor, pinned, site, source.array)
             diagnose.report_faults(device.memory)
             if source.region.freed_at is None:
                 diagnose.report_readback(source, site)

@@ -121,7 +121,7 @@ class Device:
     # Memory
 
     def allocate(self, size_bytes: int, space: str = "global", origin: Span | None = None) -> Region:
-        """Undefined memory that lives as long as its region. See `host_memory` for what the host can touch."""
+        """Undefined memory that lives as long as its region. `host_memory` allocates for the host."""
         with self:
             self.retain(size_bytes)
             run = self._runs[-1]

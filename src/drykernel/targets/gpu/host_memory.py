@@ -51,6 +51,8 @@ class HostBuffer:
     """The byte that fresh memory held, while some of it may still be undefined."""
     uses: dict[Stream, Operation] = field(default_factory=dict)
     last_filled_by: Operation | None = None
+    store_announced: bool = False
+    """Whether a change that the mirror would show has been checked already."""
 
     @property
     def busy(self) -> bool:
@@ -137,8 +139,12 @@ class HostMemory:
             return
         with self._device as device:
             view, site = buffer.region.view(array), site_number(Site(span))
+            buffer.store_announced |= write
             if not write:
                 self._read(buffer, view, site)
+            elif not buffer.busy and buffer.region.freed_at is None:
+                self._define(buffer, buffer.region.storage)
+                buffer.poison = None
             elif buffer.region.space != "pinned" and not device.run(list(buffer.uses.values())):
                 self._warn_of_signal(span)
             else:
@@ -218,25 +224,33 @@ class HostMemory:
             buffer.uses = {other: use for other, use in buffer.uses.items() if not use.waited}
             buffer.uses[stream] = operation
             self._in_use[buffer] = None
+        if any(buffer.region.space == "mapped" for buffer, _ in mirrored):
+            # The host may poll this memory unseen, and must not wait for ever.
+            self._device.run([operation])
         return operation
 
     def _define_unseen_stores(self, buffer: HostBuffer) -> None:
-        """Fresh memory that has lost its poison was stored to through a plain alias, such as by `readinto`."""
-        if buffer.poison is None:
-            return
+        """Fresh memory that has lost its poison was stored to through an alias, such as by `readinto`."""
         region = buffer.region
-        undefined = region.view().scan(Scan.UNWRITTEN)
-        # Hunting through many ranges at each launch is not worth what it could find.
-        if 0 < len(undefined) <= _MAX_CHANGES_CHECKED and all(
-            (region.storage[start:stop] == buffer.poison).all() for start, stop in undefined
-        ):
+        if buffer.poison is None or region.freed_at is not None:
             return
-        if region.freed_at is None:
+        ranges = region.view().scan(Scan.UNWRITTEN)
+        parts = [region.storage[start:stop] for start, stop in ranges[:_MAX_CHANGES_CHECKED]]
+        changed = [part for part in parts if (part != buffer.poison).any()]
+        if not buffer.busy and (changed or len(ranges) > len(parts)):
+            self._define(buffer, region.storage)
+            buffer.poison = None
+        elif changed:
             # Queued work may store to the same bytes, and must not appear to race with this.
             self._device.run(list(buffer.uses.values()))
             for start, stop in region.view().scan(Scan.UNWRITTEN):
-                self._device.host.write(region.view(region.storage[start:stop]), UNKNOWN_SITE, counted=False)
-        buffer.poison = None
+                self._define(buffer, region.storage[start:stop])
+        elif not parts:
+            buffer.poison = None
+
+    def _define(self, buffer: HostBuffer, part: NDArray[np.uint8]) -> None:
+        """Once the host has begun to fill a buffer, all of it counts as defined: not every store is seen."""
+        self._device.host.write(buffer.region.view(part), UNKNOWN_SITE, counted=False)
 
     def _run_mirrored(self, work: Work, mirrored: list[tuple[HostBuffer, View]], actor: Actor) -> Steps:
         """Tell the host's stores from the operation's by comparing before each step and copying after it."""
@@ -260,7 +274,12 @@ class HostMemory:
         for buffer, view in mirrored:
             now, before = _as_raw(view, view.region.storage), buffer.mirrored(view)
             started = any(use.stream.task and use.stream.task.wait for use in buffer.uses.values())
-            if buffer.busy and not (started and buffer.region.space == "mapped"):
+            buffer.store_announced &= buffer.busy
+            if (
+                buffer.busy
+                and not buffer.store_announced
+                and not (started and buffer.region.space == "mapped")
+            ):
                 site = site_number(Site(caller_span()))
                 self._device.host.begin(Job("a store at some point before this line"))
                 for flat in np.flatnonzero((now != before).any(axis=-1))[:_MAX_CHANGES_CHECKED]:

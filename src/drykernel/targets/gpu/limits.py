@@ -47,7 +47,7 @@ def _extent_breach(geometry: Geometry) -> _Breach | None:
     if min(grid) < 1:
         return _Breach(
             f"{min(grid)} blocks along {'xyz'[grid.index(min(grid))]}; every extent must be at least 1",
-            "round the count up, as in `(n + threads - 1) // threads`, and skip the launch if there is no data",
+            "round the count up, as in `(n + threads - 1) // threads`, and launch nothing for no data",
         )
     if min(block) < 1:
         return _Breach(

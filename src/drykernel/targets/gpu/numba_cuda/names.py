@@ -77,10 +77,10 @@ FACADES = {
             **_from("numba.misc.special", "literal_unroll"),
             **_from(
                 "numba.core.types",
-                "int8 int16 int32 int64 uint8 uint16 uint32 uint64 intp uintp intc uintc ssize_t size_t boolean "
-                "bool bool_ float32 float64 complex64 complex128 byte char uchar short ushort int_ uint long_ "
-                "ulong longlong ulonglong double void none b1 i1 i2 i4 i8 u1 u2 u4 u8 f4 f8 c8 c16 optional "
-                "ffi ffi_forced_object deferred_type",
+                "int8 int16 int32 int64 uint8 uint16 uint32 uint64 intp uintp intc uintc ssize_t size_t "
+                "boolean bool bool_ float32 float64 complex64 complex128 byte char uchar short ushort int_ "
+                "uint long_ ulong longlong ulonglong double void none b1 i1 i2 i4 i8 u1 u2 u4 u8 f4 f8 "
+                "c8 c16 optional ffi ffi_forced_object deferred_type",
             ),
         },
         refused=_COMPILING | _LINKABLE | _MEMORY_MANAGERS | _set("declare_device open_ipc_array nvvm"),
@@ -96,7 +96,8 @@ FACADES = {
             **_from(
                 ".host.arrays",
                 "DeviceNDArrayBase DeviceNDArray DeviceRecord MappedNDArray ManagedNDArray from_array_like "
-                "from_record_like auto_device is_cuda_ndarray require_cuda_ndarray verify_cuda_ndarray_interface",
+                "from_record_like auto_device is_cuda_ndarray require_cuda_ndarray "
+                "verify_cuda_ndarray_interface",
             ),
             **_from(".host.layout", "errmsg_contiguous_buffer"),
         },

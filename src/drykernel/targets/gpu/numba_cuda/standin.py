@@ -185,7 +185,7 @@ def installed() -> Iterator[None]:
         displaced = None
         if not _entered:
             displaced = _Bindings()
-            sys.meta_path.insert(0, _FINDER)  # type: ignore[arg-type]
+            sys.meta_path.insert(0, _FINDER)
         _entered.append(displaced)
     try:
         if displaced is not None and _ROOT in displaced.modules:
@@ -196,6 +196,6 @@ def installed() -> Iterator[None]:
         with _lock:
             displaced = _entered.pop()
             if displaced is not None:
-                sys.meta_path.remove(_FINDER)  # type: ignore[arg-type]
+                sys.meta_path.remove(_FINDER)
                 _Bindings()
                 displaced.restore()

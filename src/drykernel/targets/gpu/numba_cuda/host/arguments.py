@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +13,7 @@ import numpy as np
 from drykernel.core.memory import View
 from drykernel.targets.gpu import copies
 from drykernel.targets.gpu.numba_cuda.host.arrays import (
+    DeviceNDArray,
     DeviceNDArrayBase,
     DeviceRecord,
     as_device_array,
@@ -19,8 +21,8 @@ from drykernel.targets.gpu.numba_cuda.host.arrays import (
     host_alias,
 )
 from drykernel.targets.gpu.numba_cuda.host.layout import core_of
+from drykernel.targets.gpu.numba_cuda.host.lookout import look_after
 from drykernel.targets.gpu.numba_cuda.host.streams import copy_stream_of, stream_of
-from drykernel.targets.gpu.numba_cuda.host.watched import expose
 
 __all__ = ["ArgHint", "In", "InOut", "Out", "PreparedArguments", "prepare_arguments", "stream_of", "wrap_arg"]
 
@@ -54,7 +56,8 @@ class ArgHint:
                 def copy_back() -> None:
                     source = on_device.region.view(core_of(on_device.array), name)
                     copies.download(core_of(host), source, copy_stream_of(stream))
-                    expose(self.value)
+                    if stream:
+                        look_after(self.value, device_writes=True)
 
                 retr.append(copy_back)
         return on_device
@@ -108,6 +111,8 @@ def prepare_arguments(args: Sequence[Any], names: Sequence[str], stream: Any = 0
             if not isinstance(hint.value, np.ndarray | np.void) and as_device_array(hint.value) is None:
                 return hint.value
             on_device = hint.to_device(prepared.after_launch, stream, name)
+        if isinstance(on_device, DeviceNDArray) and on_device.region.space == "mapped":
+            prepared.after_launch.append(functools.partial(look_after, on_device.array, device_writes=True))
         views.append(on_device.as_view(name))
         return on_device.array[()] if isinstance(on_device, DeviceRecord) else on_device.array
 

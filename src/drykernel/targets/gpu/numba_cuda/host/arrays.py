@@ -25,10 +25,11 @@ from drykernel.targets.gpu.numba_cuda.host.layout import (
     require_compatible,
     require_contiguous,
 )
+from drykernel.targets.gpu.numba_cuda.host.lookout import look_after
 from drykernel.targets.gpu.numba_cuda.host.pointers import MemoryPointer
 from drykernel.targets.gpu.numba_cuda.host.settings import refuse, setting, warn_of_performance
 from drykernel.targets.gpu.numba_cuda.host.streams import copy_stream_of, external_stream, stream_of
-from drykernel.targets.gpu.numba_cuda.host.watched import WatchedArray, expose, watch
+from drykernel.targets.gpu.numba_cuda.host.watched import WatchedArray, watch
 
 
 class DeviceNDArrayBase:
@@ -93,6 +94,8 @@ class DeviceNDArrayBase:
             ary.announce(write=False)
         require_compatible(target, packed)
         copies.upload(self.region.view(target), packed.reshape(target.shape), queue)
+        if queue is not None:
+            look_after(ary, device_writes=False)
 
     def copy_to_host(self, ary: Any = None, stream: object = 0) -> Any:
         """Copy into `ary`, or into a new array. With a stream the copy may still be under way on return."""
@@ -110,10 +113,10 @@ class DeviceNDArrayBase:
                 raise ValueError("the host array is read-only")
         source = core_of(array)
         copies.download(core_of(target).reshape(source.shape), self.region.view(source), queue)
-        if ary is not None:
-            expose(ary)
-            return ary
-        return target if queue is None else watch(target)
+        if queue is None:
+            return target if ary is None else ary
+        look_after(ary, device_writes=True)
+        return watch(target) if ary is None else ary
 
 
 def host_alias(value: Any) -> NDArray[Any]:
@@ -427,7 +430,8 @@ def auto_device(
         if not user_explicit and isinstance(obj, np.ndarray) and setting("CUDA_WARN_ON_IMPLICIT_COPY", 1):
             warn_of_performance("Host array used in CUDA kernel will incur copy overhead to/from device.")
         copies.upload(new.region.view(core_of(new.array)), core_of(host), copy_stream_of(stream))
-        expose(obj)
+        if stream:
+            look_after(obj, device_writes=False)
     return new, True
 
 

@@ -25,7 +25,7 @@ def _names(text: str) -> frozenset[str]:
 
 
 # These look only at the shape, type or address of an array, or return a view of it.
-_LAYOUT_FUNCTIONS = _names(
+LAYOUT_FUNCTIONS = _names(
     "shape ndim size result_type can_cast min_scalar_type common_type iscomplexobj isrealobj shares_memory "
     "may_share_memory empty_like zeros_like ones_like full_like reshape ravel squeeze transpose swapaxes "
     "moveaxis rollaxis matrix_transpose expand_dims atleast_1d atleast_2d atleast_3d broadcast_to "
@@ -33,16 +33,16 @@ _LAYOUT_FUNCTIONS = _names(
     "diagonal sliding_window_view diag_indices_from tril_indices_from triu_indices_from"
 )
 # These touch only the elements that their other arguments select.
-_SELECTIVE_FUNCTIONS = _names(
+SELECTIVE_FUNCTIONS = _names(
     "take take_along_axis compress extract choose put put_along_axis putmask place fill_diagonal diag trace"
 )
-_READING_METHODS = _names(
-    "all any argmax argmin argpartition argsort astype clip conj conjugate copy cumprod cumsum dot dump dumps "
-    "flatten max mean min nonzero prod repeat round std sum tobytes tofile tolist var "
+READING_METHODS = _names(
+    "all any argmax argmin argpartition argsort astype clip conj conjugate copy cumprod cumsum dot dump "
+    "dumps flatten max mean min nonzero prod repeat round std sum tobytes tofile tolist var "
     "__bool__ __complex__ __contains__ __copy__ __deepcopy__ __float__ __format__ __index__ __int__ "
     "__reduce__ __reduce_ex__ __repr__ __str__"
 )
-_WRITING_METHODS = _names("fill partition sort")
+WRITING_METHODS = _names("fill partition sort")
 
 
 def needs_check(buffer: HostBuffer | None, *, write: bool) -> bool:
@@ -88,7 +88,7 @@ class WatchedArray(np.ndarray[Any, np.dtype[Any]]):
         if isinstance(result, np.void):
             # A record aliases the array; which of its fields the program goes on to use is unknown.
             return result
-        if isinstance(result, np.ndarray) and _is_basic(key):
+        if isinstance(result, np.ndarray) and is_basic(key):
             return super().__getitem__(key)
         if not needs_check(self.buffer, write=False):
             return result
@@ -124,11 +124,11 @@ class WatchedArray(np.ndarray[Any, np.dtype[Any]]):
 
     def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any:
         name = func.__name__
-        if name in _LAYOUT_FUNCTIONS:
+        if name in LAYOUT_FUNCTIONS:
             result = super().__array_function__(func, types, args, kwargs)
             fresh = isinstance(result, WatchedArray) and name.endswith("_like")
             return np.asarray(result) if fresh else result
-        selective = name in _SELECTIVE_FUNCTIONS or kwargs.get("where", True) is not True
+        selective = name in SELECTIVE_FUNCTIONS or kwargs.get("where", True) is not True
 
         def unwrap(value: Any, written: bool) -> Any:
             return _unwrap(value, None if selective else written)
@@ -153,8 +153,8 @@ def _checked_method(name: str, *, write: bool) -> Callable[..., Any]:
     return method
 
 
-for _name in _READING_METHODS | _WRITING_METHODS:
-    setattr(WatchedArray, _name, _checked_method(_name, write=_name in _WRITING_METHODS))
+for _name in READING_METHODS | WRITING_METHODS:
+    setattr(WatchedArray, _name, _checked_method(_name, write=_name in WRITING_METHODS))
 
 
 def _unwrap(value: Any, write: bool | None = False) -> Any:
@@ -170,7 +170,7 @@ def _unwrap(value: Any, write: bool | None = False) -> Any:
     return value
 
 
-def _is_basic(key: Any) -> bool:
+def is_basic(key: Any) -> bool:
     """Whether NumPy answers this index with a view."""
     if isinstance(key, str) or (isinstance(key, list) and key and isinstance(key[0], str)):
         return True
@@ -184,10 +184,11 @@ def _is_basic(key: Any) -> bool:
 
 def parts_at(array: NDArray[Any], key: Any) -> list[NDArray[Any]]:
     """Views of the elements that an index picks: all of them, or for index arrays the first few."""
-    if _is_basic(key):
+    if is_basic(key):
         part = array[key]
         return [part if isinstance(part, np.ndarray) else array[(*np.index_exp[key], ...)]]
-    axes = [np.broadcast_to(axis, array.shape)[key].ravel() for axis in np.indices(array.shape, sparse=True)]
+    grids: Any = np.indices(array.shape, sparse=True)
+    axes = [np.broadcast_to(grid, array.shape)[key].ravel() for grid in grids]
     return [
         array[(*index, ...)] for index in zip(*(axis[:_MAX_PICKED_CHECKED] for axis in axes), strict=True)
     ]
@@ -199,7 +200,3 @@ def watch(
     watched = array.view(kind)
     watched.buffer = buffer
     return watched
-
-
-def expose(array: object) -> None:
-    """Placeholder."""
