@@ -65,7 +65,9 @@ NAMESPACE: dict[str, object] = {
     "shared": _group("shared", "array"),
     "local": _group("local", "array"),
     "const": _group("const", "array_like"),
-    "atomic": _group("atomic", "add sub and_ or_ xor inc dec exch max min nanmax nanmin compare_and_swap cas"),
+    "atomic": _group(
+        "atomic", "add sub and_ or_ xor inc dec exch max min nanmax nanmin compare_and_swap cas"
+    ),
     "cg": _group("cg", "this_grid"),
 }
 

@@ -1,0 +1,93 @@
+"""Turns Numba's long, nested compile errors into one sentence at the user's line."""
+
+from __future__ import annotations
+
+import re
+from collections import deque
+from types import FunctionType
+
+from numba.core import errors
+
+from drykernel.core.errors import InvalidInputError
+from drykernel.core.spans import Span, is_user_file
+
+COMPILE_ERRORS = (errors.NumbaError, errors.UnsupportedBytecodeError, NotImplementedError)
+
+_COLOR = re.compile(r"\x1b\[[0-9;]*m")
+_PREAMBLE = re.compile(r"Failed in \w+ mode pipeline \(step: .*\)\n")
+_CALL = re.compile(r"No implementation of function (.*) found for signature:\s*>>> (.*)")
+_REASON = re.compile(r"raised a specific error:\n\s*\w+: (?:Failed in \w+ mode pipeline.*\n\s*)?(.*)")
+_OPERATORS = {
+    "getitem": "reading an element",
+    "setitem": "assigning to an element",
+    "static_getitem": "reading an element",
+}
+
+
+class KernelTypingError(errors.TypingError, InvalidInputError):
+    """A kernel that does not compile. `str()` has all that Numba said; `message` is the gist."""
+
+    def __init__(self, message: str, span: Span | None, details: str = "") -> None:
+        where = "" if span is None else f'\nFile "{span.file}", line {span.line}'
+        super().__init__(f"{message}{where}\n\n{details}".rstrip(), highlighting=False)
+        self.message, self.span = message, span
+
+
+_recent: deque[tuple[str, str, Span]] = deque(maxlen=32)
+"""The failures of the user's functions, innermost first, as (text, function, place)."""
+
+
+def remember(error: Exception, function: FunctionType) -> None:
+    """Numba wraps a callee's error in the caller's, and loses its place in doing so."""
+    _recent.append((_plain(error), function.__name__, _place(error, function)))
+
+
+def explain(error: Exception, function: FunctionType) -> KernelTypingError:
+    details = _plain(error)
+    text, name, span = details, function.__name__, _place(error, function)
+    squeezed = "".join(details.split())
+    for failure in _recent:
+        if "".join(failure[0].split()) in squeezed:
+            text, name, span = failure
+            break
+    _recent.clear()
+    return KernelTypingError(f"`{name}` does not compile: {_gist(text)}", span, details)
+
+
+def _plain(error: Exception) -> str:
+    return _PREAMBLE.sub("", _COLOR.sub("", str(error)))
+
+
+def _place(error: Exception, function: FunctionType) -> Span:
+    code = function.__code__
+    loc = getattr(error, "loc", None)
+    if loc is not None and is_user_file(loc.filename) and loc.line > 0:
+        return getattr(loc, "span", None) or Span(loc.filename, loc.line)
+    # Errors from lowering name their place only in their text.
+    mention = re.search(rf"{re.escape(code.co_filename)} \((\d+)", _plain(error))
+    return Span(code.co_filename, int(mention[1]) if mention else code.co_firstlineno)
+
+
+def _gist(text: str) -> str:
+    for line in text.splitlines():
+        if "device code cannot allocate" in line:
+            return line[line.index("device code cannot allocate") :]
+    call = _CALL.search(text)
+    if call is None:
+        first = " ".join(text.strip().split("\n\n")[0].split("\nDuring:")[0].split())
+        if first.startswith("Only accept returning of array"):
+            return "a device function can return an array only if it is one of its arguments"
+        return re.sub(r"Module\(<module '([\w.]+)'.*?>\)", r"module \1", first)
+    reasons = [reason for reason in _REASON.findall(text) if not reason.startswith("No implementation")]
+    if any(reason.startswith("Only accept returning of array") for reason in reasons):
+        return (
+            f"`{call[2]}` makes a new array, and device code cannot allocate memory: use cuda.local.array()"
+        )
+    if reasons and "cuda." in call[1]:
+        return str(reasons[0])
+    name, _, arguments = call[2].partition("(")
+    arguments = re.sub(r"Literal\[(\w+)\]\(.*?\)", r"\1", arguments.removesuffix(")"))
+    summary = f"{_OPERATORS.get(name, f'`{name}`')} is not defined for ({arguments})"
+    if name in _OPERATORS and "Unsupported array index type float" in text:
+        return f"{summary}: an index must be an integer, and `/` gives a float where `//` does not"
+    return f"{summary}: {reasons[0]}" if reasons else summary
