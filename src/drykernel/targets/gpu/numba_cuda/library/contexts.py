@@ -13,7 +13,7 @@ from numba.core.typing.context import BaseContext as TypingContext
 from numba.core.typing.templates import AbstractTemplate
 
 from drykernel.targets.gpu.numba_cuda.library import (
-    arrays,
+    cache_hints,
     floats,
     halves,
     intrinsics,
@@ -36,7 +36,7 @@ from drykernel.targets.gpu.numba_cuda.library.rules import (
 from drykernel.targets.gpu.numba_cuda.library.types import VectorType, as_dtype, bfloat16, with_device_models
 
 # The 16-bit rules come first: they match exactly, and the others would widen.
-for _part in (halves, floats, operators, intrinsics, arrays, printing, vector_types):
+for _part in (halves, floats, operators, intrinsics, cache_hints, printing, vector_types):
     _part.register()
 
 

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 from numba.extending import register_jitable
 
 _TWO_OVER_ROOT_PI = 2 / math.sqrt(math.pi)
 _NEWTON_STEPS = 8
+_Unary = Callable[[float], float]
+_jitable: Callable[[_Unary], _Unary] = register_jitable
 
 
-@register_jitable
+@_jitable
 def sinpi(x: float) -> float:
     # Reducing before multiplying by pi keeps whole numbers' results exactly zero.
     turn = math.remainder(x, 2.0)
@@ -21,13 +24,13 @@ def sinpi(x: float) -> float:
     return math.sin(math.pi * turn)
 
 
-@register_jitable
+@_jitable
 def cospi(x: float) -> float:
     turn = abs(math.remainder(x, 2.0))
     return math.cos(math.pi * turn) if turn < 0.25 else math.sin(math.pi * (0.5 - turn))
 
 
-@register_jitable
+@_jitable
 def erfcx(x: float) -> float:
     if x < 10.0:
         # The square of the leading bits is exact, so `exp` magnifies no rounding error.
@@ -39,7 +42,7 @@ def erfcx(x: float) -> float:
     return 0.5 * _TWO_OVER_ROOT_PI / fraction
 
 
-@register_jitable
+@_jitable
 def _erfinv_central(y: float) -> float:
     x = y / _TWO_OVER_ROOT_PI
     for _ in range(_NEWTON_STEPS):
@@ -47,7 +50,7 @@ def _erfinv_central(y: float) -> float:
     return x
 
 
-@register_jitable
+@_jitable
 def _erfcinv_tail(y: float) -> float:
     """Newton's method on log(erfc(x)), which is concave and does not underflow."""
     if not y > 0.0:
@@ -60,12 +63,12 @@ def _erfcinv_tail(y: float) -> float:
     return x
 
 
-@register_jitable
+@_jitable
 def erfinv(y: float) -> float:
     return _erfinv_central(y) if abs(y) <= 0.5 else math.copysign(_erfcinv_tail(1.0 - abs(y)), y)
 
 
-@register_jitable
+@_jitable
 def erfcinv(y: float) -> float:
     return _erfcinv_tail(y) if y < 0.5 else erfinv(1.0 - y)
 

@@ -56,8 +56,9 @@ def as_dtype(numba_type: Type) -> np.dtype[Any]:
     if numba_type == bfloat16:
         import ml_dtypes
 
-        return np.dtype(ml_dtypes.bfloat16)
-    dtype: np.dtype[Any] = numpy_support.as_dtype(numba_type)
+        dtype: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+    else:
+        dtype = numpy_support.as_dtype(numba_type)
     return dtype
 
 

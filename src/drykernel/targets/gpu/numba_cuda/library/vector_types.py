@@ -20,7 +20,7 @@ vector_types = {
 
 
 def _pack(parts: Sequence[Type], builder: Builder, *args: Value) -> Value:
-    elements = []
+    elements: list[Value] = []
     for part, arg in zip(parts, args, strict=True):
         is_vector = isinstance(part, VectorType)
         elements += cgutils.unpack_tuple(builder, arg, part.num_elements) if is_vector else [arg]

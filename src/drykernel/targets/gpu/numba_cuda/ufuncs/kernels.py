@@ -52,7 +52,7 @@ class UFunc:
     def __init__(self, function: Function, identity: object, cache: bool) -> None:
         if cache:
             raise TypeError("caching is not supported")
-        self.py_func = getattr(function, "py_func", function)
+        self.py_func: Function = getattr(function, "py_func", function)
         self.identity = parse_identity(identity)
         self.__name__ = self.py_func.__name__
         self.__doc__ = self.py_func.__doc__
