@@ -1,1 +1,1 @@
-"""What plain kernels and interpreted `numba.cuda` kernels share: both run in CPython, rewritten to call hooks."""
+"""What plain kernels and interpreted `numba.cuda` kernels share: both run in CPython and call hooks."""

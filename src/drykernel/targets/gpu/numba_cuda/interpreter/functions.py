@@ -1,0 +1,139 @@
+"""A kernel or device function, rewritten once for each tuple of argument types."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from types import CodeType, FunctionType
+from typing import Any
+
+from numba.core import errors, types
+
+from drykernel import _native
+from drykernel.core.errors import UnsupportedError
+from drykernel.core.session import current_session
+from drykernel.core.spans import Span, is_user_file
+from drykernel.targets.gpu.numba_cuda.interpreter import bridge
+from drykernel.targets.gpu.numba_cuda.interpreter.arithmetic import cast
+from drykernel.targets.gpu.numba_cuda.interpreter.compiled import is_scalar
+from drykernel.targets.gpu.numba_cuda.interpreter.frozen import Frozen, python_function
+from drykernel.targets.gpu.numba_cuda.interpreter.inference import merged_types
+from drykernel.targets.gpu.numba_cuda.interpreter.rewrite import rewrite
+from drykernel.targets.gpu.numba_cuda.interpreter.threads import Spot, current_thread
+from drykernel.targets.gpu.numba_cuda.interpreter.values import Type, normalized, type_key, type_of
+from drykernel.targets.gpu.watched.source import Draft
+
+Options = Mapping[str, Any]
+
+MAX_CALL_DEPTH = 1000
+_FRAMES_PER_CALL = 5
+
+
+class Function:
+    """One typing of a function: the first of `typings` that compiles, or the declared signature."""
+
+    def __init__(
+        self, frozen: Frozen, typings: Sequence[tuple[Type, ...]], options: Options, declared: Any = None
+    ) -> None:
+        original = frozen.function
+        draft = Draft.of(original)
+        if draft is None:
+            message = (
+                f"--interpret needs the source of `{original.__name__}`, which is in no file or notebook cell"
+            )
+            raise _refusal(original, message)
+        self._parameters = None if declared is None else declared.args
+
+        def infer(code: CodeType) -> tuple[Any, Type]:
+            twin = frozen.bind(code, for_compiler=True)
+            for argtypes in typings if declared is None else [declared.args]:
+                with contextlib.suppress(errors.NumbaError):
+                    return bridge.infer(twin, argtypes, options)
+            raise _refusal(original, f"--interpret cannot work out the types in `{original.__name__}`")
+
+        merged, self._result = merged_types(draft, infer)
+        if declared is not None and declared.return_type is not None:
+            self._result = declared.return_type
+        rewrite(draft, frozen, merged, debug=bool(options.get("debug")))
+        self.run = frozen.bind(draft.compile())
+        self._is_generator = inspect.isgeneratorfunction(original)
+
+    def call(self, arguments: tuple[Any, ...], spot: Spot) -> Any:
+        if self._parameters is not None:
+            arguments = tuple(map(cast, arguments, self._parameters))
+        thread = current_thread.get()
+        outer_site, thread.call_site = thread.call_site, spot.site
+        thread.depth += 1
+        if thread.depth % 64 == 0:
+            _make_room(thread.depth, spot)
+        result = self.run(*arguments)
+        thread.depth -= 1
+        thread.call_site = outer_site
+        return result if self._is_generator else cast(result, self._result)
+
+
+def _refusal(function: FunctionType, message: str) -> Exception:
+    code = function.__code__
+    return current_session().refuse(UnsupportedError(message, Span(code.co_filename, code.co_firstlineno)))
+
+
+def _make_room(depth: int, spot: Spot) -> None:
+    if depth > MAX_CALL_DEPTH:
+        _native.gpu.thread.stack_overflow(spot.site)
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), depth * _FRAMES_PER_CALL + 1000))
+
+
+class Program:
+    """One typing of a kernel, with all that it has called so far."""
+
+    def __init__(self, kernel: Any, argtypes: tuple[Type, ...]) -> None:
+        self._frozen: dict[FunctionType, Frozen] = {}
+        self._callees: dict[tuple[object, ...], Function | None] = {}
+        self.kernel = Function(Frozen(kernel.py_func, self._frozen), [argtypes], bridge.options_of(kernel))
+
+    def callee(
+        self, callee: Any, arguments: tuple[Any, ...], options: dict[str, Any]
+    ) -> Callable[[Spot], Any] | None:
+        """The call, if there is Python source to interpret for it."""
+        source = python_function(callee)
+        if source is not None or isinstance(callee, FunctionType):
+            arguments = _folded(source or callee, arguments, options) or arguments
+        key = (callee, *map(type_key, arguments))
+        if key not in self._callees:
+            self._callees[key] = self._function(callee, source, arguments)
+        function = self._callees[key]
+        return None if function is None else functools.partial(function.call, arguments)
+
+    def _function(
+        self, callee: Any, source: FunctionType | None, arguments: tuple[Any, ...]
+    ) -> Function | None:
+        argtypes = tuple(map(type_of, arguments))
+        declared = None
+        options: Options = {}
+        if source is not None:
+            declared, options = bridge.declared_signature(callee, argtypes), bridge.options_of(callee)
+        else:
+            source = bridge.overload_source(callee, argtypes)
+            is_users = source is not None and is_user_file(source.__code__.co_filename)
+            if source is None or not (is_users or (isinstance(callee, FunctionType) and source is callee)):
+                return None
+            if not is_users and all(map(is_scalar, argtypes)):
+                return None
+        # A callee may need its arguments as constants, say for the shape of a local array.
+        literals = tuple(types.literal(each) if type(each) is int else type_of(each) for each in arguments)
+        frozen = self._frozen.get(source) or Frozen(source, self._frozen)
+        return Function(frozen, [argtypes, literals], options, declared)
+
+
+def _folded(
+    function: FunctionType, arguments: tuple[Any, ...], options: dict[str, Any]
+) -> tuple[Any, ...] | None:
+    """Keyword arguments and defaults as positional arguments."""
+    if not options and len(arguments) >= function.__code__.co_argcount:
+        return arguments
+    bound = inspect.signature(function).bind(*arguments, **options)
+    bound.apply_defaults()
+    return normalized(bound.args)  # type: ignore[no-any-return]
