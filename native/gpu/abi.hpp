@@ -38,11 +38,34 @@ struct LoopWatch {
 
 enum class Scope : int32_t { block, device, system };
 enum class AtomicOp : int32_t {
-    add, sub, min, max, nan_min, nan_max, bit_and, bit_or, bit_xor, exchange, compare_exchange, inc, dec, load
+    add,
+    sub,
+    min,
+    max,
+    nan_min,
+    nan_max,
+    bit_and,
+    bit_or,
+    bit_xor,
+    exchange,
+    compare_exchange,
+    inc,
+    dec,
+    load
 };
 enum class Scalar : int32_t { i8, u8, i16, u16, i32, u32, i64, u64, f32, f64 };
 enum class WarpOp : int32_t {
-    sync, shuffle_index, shuffle_up, shuffle_down, shuffle_xor, all, any, uniform, ballot, match_any, match_all
+    sync,
+    shuffle_index,
+    shuffle_up,
+    shuffle_down,
+    shuffle_xor,
+    all,
+    any,
+    uniform,
+    ballot,
+    match_any,
+    match_all
 };
 enum class Use : int32_t { branch, index, print, store, atomic };
 
@@ -62,8 +85,9 @@ void dk_store8(Site*, void* address, uint64_t bits, Taint);
 Taint dk_load_bytes(Site*, const void* address, uint64_t size, uint64_t alignment);
 void dk_store_bytes(Site*, void* address, const void* value, uint64_t size, uint64_t alignment, Taint);
 // An index is outside its axis. `index` holds the `num_indices` subscripts as written, 0 for a slice.
-[[noreturn]] void dk_out_of_bounds(Site*, const void* data, int32_t is_write, int32_t axis, int32_t num_indices,
-                                   const int64_t* index, int32_t ndim, const int64_t* shape);
+[[noreturn]] void dk_out_of_bounds(Site*, const void* data, int32_t is_write, int32_t axis,
+                                   int32_t num_indices, const int64_t* index, int32_t ndim,
+                                   const int64_t* shape);
 // A value with a taint other than 0 decides a branch, is an index, or is printed.
 void dk_use(Site*, Taint, Use);
 

@@ -15,6 +15,35 @@ class LimitError(Exception): ...
 
 def site_address(number: int) -> int: ...
 def allocate_poisoned(size_bytes: int) -> NDArray[np.uint8]: ...
+def plane_bytes() -> int:
+    """The bytes of per-element shadow state that this process holds."""
+
+def memory_changes() -> int:
+    """A number that grows whenever checked memory may hold a new value."""
+
+class Witness:
+    site: int
+    lane: int
+    action: int
+    actor: int
+    job: int
+    team: int
+
+class Fault:
+    """Every repeat of one fault. `native/core/faults.hpp` explains the fields."""
+
+    kind: int
+    access: Witness
+    other: Witness
+    region: int
+    declared: int
+    position: int
+    size: int
+    details: list[int]
+    count: int
+    num_actors: int
+    num_bytes: int
+    last_position: int
 
 class Policy:
     """Every scheduling choice. Seed 0 always takes the first candidate."""
@@ -32,7 +61,9 @@ class Scan(enum.Enum):
     REWRITTEN = 3
 
 class Footprint:
-    def __init__(self, offset: int, shape: Sequence[int], strides: Sequence[int], item_bytes: int) -> None: ...
+    def __init__(
+        self, offset: int, shape: Sequence[int], strides: Sequence[int], item_bytes: int
+    ) -> None: ...
 
 class Knowledge: ...
 
@@ -40,6 +71,8 @@ class Shadow:
     def __init__(self) -> None: ...
     def region_at(self, address: int) -> int: ...
     def next_event(self) -> int: ...
+    def now(self) -> int: ...
+    def take_faults(self) -> list[Fault]: ...
 
 class Region:
     def __init__(self, shadow: Shadow, address: int, size_bytes: int, defined: bool) -> None: ...
@@ -55,6 +88,7 @@ class Actor:
     def begin(self, job: int) -> None: ...
     def release(self) -> Knowledge: ...
     def acquire(self, knowledge: Knowledge, doubt: int) -> None: ...
+    def update(self, region: Region, footprint: Footprint, site: int) -> bool: ...
     def read(self, region: Region, footprint: Footprint, site: int) -> NDArray[np.int64]: ...
     def write(
         self,

@@ -88,6 +88,11 @@ class Actor:
         if stored and values is not None:
             view.array[...] = values
 
+    def update(self, view: View, site: int) -> bool:
+        """Check an atomic update of the view. False if it is impossible, and must not be made."""
+        self._trace("update", site_at(site).span)
+        return self.native.update(view.region.native, view.footprint, site)
+
     def copy(self, target: View, source: View, site: int, *, counted: bool = True) -> None:
         """Copy between views of one shape and type. Undefinedness travels with the bytes."""
         # Walking in the target's memory order keeps a Fortran-ordered copy one range.

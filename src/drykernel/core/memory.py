@@ -7,7 +7,7 @@ place. Only accesses made through an `Actor` or a machine's hooks are checked.
 from __future__ import annotations
 
 import weakref
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -83,6 +83,10 @@ class Region:
     space: str
     origin: Span | None = None
     freed_at: Span | None = None
+    known_as: dict[str, NDArray[Any]] = field(default_factory=dict)
+    """The arrays in it that kernels or the host have named, for reports."""
+    damaged: bool = False
+    """A writer was stopped by a reported fault, so what it left unwritten is no new finding."""
 
     @property
     def address(self) -> int:

@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.18)
+project(drykernel LANGUAGES CXX)
+
+option(DRYKERNEL_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS native/*.cpp)
+nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+target_include_directories(_native PRIVATE native)
+target_compile_options(_native PRIVATE -Wall -Wextra -Wshadow $<$<BOOL:${DRYKERNEL_WERROR}>:-Werror>)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  # Fibers return on another stack than they were called on, which a hardware shadow stack forbids.
+  target_compile_options(_native PRIVATE -fcf-protection=none)
+endif()
+
+install(TARGETS _native LIBRARY DESTINATION drykernel)

@@ -1,0 +1,165 @@
+// The core as Python sees it. `src/drykernel/_native/__init__.pyi` has the signatures.
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstdlib>
+
+#include "core/actor.hpp"
+#include "core/platform.hpp"
+#include "core/policy.hpp"
+#include "core/site.hpp"
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+namespace dk {
+namespace {
+
+using Bytes = nb::ndarray<const uint8_t, nb::ndim<1>, nb::c_contig>;
+using RangeRows = nb::ndarray<const int64_t, nb::shape<-1, 2>, nb::c_contig>;
+
+auto to_rows(Ranges ranges) {
+    auto* kept = new Ranges(std::move(ranges));
+    kept->reserve(1);  // NumPy wants an address even for no rows.
+    nb::capsule owner(kept, [](void* held) noexcept { delete static_cast<Ranges*>(held); });
+    return nb::ndarray<nb::numpy, int64_t>(kept->data(), {kept->size() / 2, 2}, owner);
+}
+
+class PoisonedBytes {
+  public:
+    explicit PoisonedBytes(size_t size) : size_(size) {
+        if (size >= MAPPED_FROM_BYTES) {
+            data = map_poisoned(size);
+            return;
+        }
+        // One past the end must not be another allocation's start.
+        data = std::aligned_alloc(ALIGNMENT, (size / ALIGNMENT + 1) * ALIGNMENT);
+        if (!data) throw std::bad_alloc();
+        poison(data, size);
+    }
+    ~PoisonedBytes() { size_ >= MAPPED_FROM_BYTES ? unmap(data, size_) : std::free(data); }
+
+    void* data;
+
+  private:
+    static constexpr size_t MAPPED_FROM_BYTES = 1 << 21, ALIGNMENT = 256;
+    size_t size_;
+};
+
+auto allocate_poisoned(size_t size) {
+    auto* bytes = new PoisonedBytes(size);
+    nb::capsule owner(bytes, [](void* held) noexcept { delete static_cast<PoisonedBytes*>(held); });
+    return nb::ndarray<nb::numpy, uint8_t>(bytes->data, {size}, owner);
+}
+
+void bind_faults(nb::module_& module) {
+    nb::class_<Witness>(module, "Witness")
+        .def_ro("site", &Witness::site)
+        .def_ro("lane", &Witness::lane)
+        .def_prop_ro("action", [](const Witness& self) { return int(self.action); })
+        .def_prop_ro("actor", [](const Witness& self) { return self.owner.actor; })
+        .def_prop_ro("job", [](const Witness& self) { return self.owner.job; })
+        .def_prop_ro("team", [](const Witness& self) { return self.owner.index; });
+
+    nb::class_<Fault>(module, "Fault")
+        .def_prop_ro("kind", [](const Fault& self) { return int(self.example.kind); })
+        .def_prop_ro("access", [](const Fault& self) { return self.example.access; })
+        .def_prop_ro("other", [](const Fault& self) { return self.example.other; })
+        .def_prop_ro("region", [](const Fault& self) { return self.example.region; })
+        .def_prop_ro("declared", [](const Fault& self) { return self.example.declared; })
+        .def_prop_ro("position", [](const Fault& self) { return self.example.position; })
+        .def_prop_ro("size", [](const Fault& self) { return self.example.size; })
+        .def_prop_ro("details", [](const Fault& self) { return self.example.details; })
+        .def_ro("count", &Fault::count)
+        .def_ro("num_actors", &Fault::num_actors)
+        .def_ro("num_bytes", &Fault::num_bytes)
+        .def_ro("last_position", &Fault::last_position);
+}
+
+void bind_memory(nb::module_& module) {
+    nb::enum_<Scan>(module, "Scan")
+        .value("UNDEFINED", Scan::undefined)
+        .value("UNWRITTEN", Scan::unwritten)
+        .value("WRITTEN_SINCE", Scan::written_since)
+        .value("REWRITTEN", Scan::rewritten);
+
+    nb::class_<Footprint>(module, "Footprint")
+        .def(nb::init<int64_t, std::vector<int64_t>, std::vector<int64_t>, int64_t>());
+
+    nb::class_<Shadow>(module, "Shadow")
+        .def(nb::init<>())
+        .def("region_at",
+             [](const Shadow& self, uintptr_t address) {
+                 const Region* region = self.region_at(address);
+                 return region ? region->id : 0;
+             })
+        .def("next_event", [](Shadow& self) { return ++self.num_events; })
+        .def("now", [](const Shadow& self) { return self.history.next(); })
+        .def("take_faults", [](Shadow& self) {
+            std::vector<Fault> faults = self.log.faults();
+            self.log.clear();
+            return faults;
+        });
+
+    nb::class_<Region>(module, "Region")
+        .def(nb::init<std::shared_ptr<Shadow>, uintptr_t, uint64_t, bool>())
+        .def_ro("id", &Region::id)
+        .def_ro("address", &Region::address)
+        .def("free",
+             [](Region& self) {
+                 self.freed = true;
+                 forget_regions();
+             })
+        .def("scan", [](const Region& self, const Footprint& footprint, Scan what, Tick since) {
+            return to_rows(scan(self, footprint, what, since));
+        });
+}
+
+void bind_actors(nb::module_& module) {
+    nb::class_<Policy>(module, "Policy")
+        .def(nb::init<uint64_t>())
+        .def_prop_ro("seed", &Policy::seed)
+        .def("choose", &Policy::choose);
+
+    nb::class_<Knowledge>(module, "Knowledge");
+
+    nb::class_<Actor>(module, "Actor")
+        .def(nb::init<std::shared_ptr<Shadow>>())
+        .def("begin", &Actor::begin)
+        .def("release", &Actor::release)
+        .def("acquire", &Actor::acquire)
+        .def("update", &Actor::update)
+        .def("read", [](Actor& self, Region& region, const Footprint& footprint,
+                        uint32_t site) { return to_rows(self.read(region, footprint, site)); })
+        .def(
+            "write",
+            [](Actor& self, Region& region, const Footprint& footprint, uint32_t site,
+               std::optional<Bytes> values, RangeRows undefined, bool counted) {
+                if (values && values->size() != footprint.size_bytes())
+                    throw std::invalid_argument("the values do not fill the view");
+                Ranges ranges(undefined.data(), undefined.data() + undefined.size());
+                return self.write(region, footprint, site, values ? values->data() : nullptr, ranges,
+                                  counted);
+            },
+            "region"_a, "footprint"_a, "site"_a, "values"_a.none(), "undefined"_a, "counted"_a);
+}
+
+}  // namespace
+
+void bind_core(nb::module_& module) {
+    nb::exception<LimitError>(module, "LimitError");
+    module.attr("MAX_SITES") = MAX_SITES;
+    module.attr("SITE_BYTES") = sizeof(Site);
+    module.def("site_address", [](uint16_t number) { return reinterpret_cast<uintptr_t>(&sites[number]); });
+    module.def("allocate_poisoned", &allocate_poisoned);
+    module.def("plane_bytes", &plane_bytes);
+    module.def("memory_changes", [] { return memory_changes; });
+    bind_faults(module);
+    bind_memory(module);
+    bind_actors(module);
+}
+
+}  // namespace dk

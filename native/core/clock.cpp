@@ -1,0 +1,66 @@
+#include "core/clock.hpp"
+
+namespace dk {
+
+// A leaf has no `bit`. A branch holds the keys that agree with `key` above `bit`, split by that bit.
+struct Clock::Node {
+    uint64_t key, bit;
+    Clock left, right;
+    Entry entry;
+    uint32_t references = 1;
+
+    bool spans(uint64_t other) const { return (other & ~(bit | (bit - 1))) == key; }
+};
+
+Clock::Clock(uint64_t key, Tick tick, uint32_t doubt) : root_(new Node{key, 0, {}, {}, {tick, doubt}}) {}
+
+Clock::Clock(const Clock& other) : root_(other.root_) {
+    if (root_) ++root_->references;
+}
+
+void Clock::drop() {
+    if (--root_->references == 0) delete root_;
+}
+
+Clock::Entry Clock::at(uint64_t key) const {
+    const Node* node = root_;
+    while (node && node->bit) node = (key & node->bit ? node->right : node->left).root_;
+    return node && node->key == key ? node->entry : Entry{};
+}
+
+Clock Clock::branch(uint64_t prefix, uint64_t bit, Clock left, Clock right) {
+    Clock clock;
+    clock.root_ = new Node{prefix, bit, std::move(left), std::move(right), {}};
+    return clock;
+}
+
+Clock Clock::joined(const Clock& a, const Clock& b) {
+    const Node *p = a.root_, *q = b.root_;
+    if (p == q || !q) return a;
+    if (!p) return b;
+    if (p->bit < q->bit) return joined(b, a);
+
+    Clock left = p->left, right = p->right;
+    if (p->bit == q->bit && p->key == q->key) {
+        if (!p->bit) return p->entry.tick >= q->entry.tick ? a : b;
+        left = joined(left, q->left);
+        right = joined(right, q->right);
+        if (left.root_ == q->left.root_ && right.root_ == q->right.root_) return b;
+    } else if (p->bit > q->bit && p->spans(q->key)) {
+        (q->key & p->bit ? right : left).join(b);
+    } else {
+        uint64_t bit = uint64_t{1} << (63 - __builtin_clzll(p->key ^ q->key));
+        uint64_t prefix = p->key & ~(bit | (bit - 1));
+        return p->key & bit ? branch(prefix, bit, b, a) : branch(prefix, bit, a, b);
+    }
+    if (left.root_ == p->left.root_ && right.root_ == p->right.root_) return a;
+    return branch(p->key, p->bit, std::move(left), std::move(right));
+}
+
+Clock Clock::doubted(uint32_t doubt) const {
+    if (!root_) return {};
+    if (!root_->bit) return Clock(root_->key, root_->entry.tick, doubt);
+    return branch(root_->key, root_->bit, root_->left.doubted(doubt), root_->right.doubted(doubt));
+}
+
+}  // namespace dk

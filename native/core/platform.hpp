@@ -1,0 +1,26 @@
+// All that depends on the operating system or the CPU: mapping memory, and switching stacks.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace dk {
+
+// Zeroed memory that costs nothing until it is touched. Throws std::bad_alloc.
+void* map_zeroed(size_t size, bool huge_pages = false);
+// The same, but holding the poison pattern.
+void* map_poisoned(size_t size);
+void unmap(void* address, size_t size);
+void discard(void* address, size_t size);
+void forbid(void* address, size_t size);
+size_t system_page_bytes();
+
+// A quiet NaN in float16, bfloat16, float32 and float64, and an unlikely integer.
+constexpr uint16_t POISON = 0x7FFB;
+void poison(void* address, size_t size);
+
+// A stack pointer from which dk_switch_stack enters `entry`, which must never return.
+void* prepare_stack(void* top, void (*entry)());
+extern "C" void dk_switch_stack(void** save, void* resume);
+
+}  // namespace dk

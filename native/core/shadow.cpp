@@ -1,0 +1,274 @@
+#include "core/shadow.hpp"
+
+#include <cstdlib>
+#include <cstring>
+
+#include "core/site.hpp"
+
+namespace dk {
+
+uint64_t memory_changes = 1;
+
+Region* Shadow::region_at(uintptr_t address) const {
+    auto after = regions.upper_bound(address);
+    if (after == regions.begin()) return nullptr;
+    Region* region = std::prev(after)->second;
+    return address - region->address < region->size ? region : nullptr;
+}
+
+std::pair<uintptr_t, uint64_t> Shadow::gap_at(uintptr_t address) const {
+    auto after = regions.upper_bound(address);
+    const Region* before = after == regions.begin() ? nullptr : std::prev(after)->second;
+    uintptr_t start = before ? before->address + before->size : 0;
+    return {start, (after == regions.end() ? UINTPTR_MAX : after->first) - start};
+}
+
+void Shadow::check_time_left() const {
+    // The margin is more than a machine uses up between two checks.
+    if (history.next() > MAX_TICK - (1 << 26))
+        throw LimitError("the run passed the limit of 8.5 billion blocks, barriers, fences and transfers");
+}
+
+// The part of one access that lies in one page.
+class Region::Piece {
+  public:
+    Piece(Region& region, uint64_t page_number, uint32_t begin, uint32_t end)
+        : region_(region),
+          page_(region.pages[page_number]),
+          page_offset_(page_number << PAGE_SHIFT),
+          used_(region.used_bytes(page_number)),
+          begin_(begin),
+          end_(end),
+          // The page's last cell may be cut short by the region's end.
+          shift_(__builtin_ctz(begin | (end == used_ && end - begin > 16 ? 0 : end) | PAGE_BYTES)) {
+        if (!page_.is_open()) page_.open(region.initial_);
+    }
+
+    uint64_t offset() const { return page_offset_ + begin_; }
+
+    void check(Accessor& accessor, Stamp stamp, Action action, const uint8_t* value) const {
+        for (Plane plane : {WRITE, READ, ATOMIC, SECOND}) {
+            if (action == Action::read && (plane == READ || (plane == SECOND && !page_.second_updates)))
+                continue;
+            Stamp harmless = 0;
+            each_cell(plane, [&](Stamp& earlier, uint32_t from, uint32_t to) {
+                if (!tick_of(earlier) || earlier == harmless) return;
+                Action before = action_of(plane, earlier);
+                Order order{true, 0};
+                if (conflict(earlier, before, stamp, action)) order = accessor.order_after(earlier);
+                if (order.sure()) {
+                    harmless = earlier;
+                    return;
+                }
+                FaultKind kind = order.known ? FaultKind::doubtful_race : FaultKind::race;
+                auto* held = reinterpret_cast<const uint8_t*>(region_.address + page_offset_ + from);
+                if (!order.known && before == Action::write && value &&
+                    !std::memcmp(held, value + (from - begin_), to - from))
+                    kind = FaultKind::same_value_race;
+                Occurrence race =
+                    region_.occurrence(kind, accessor, stamp, action, page_offset_ + from, to - from);
+                race.other = {site_of(earlier), before, history().owner_of(tick_of(earlier)),
+                              lane_of(earlier)};
+                if (order.known) race.details = {order.doubt};
+                accessor.log().add(std::move(race));
+            });
+        }
+    }
+
+    void add_undefined(Undefinedness& found) const {
+        each_cell(WRITE, [&](Stamp write, uint32_t from, uint32_t to) {
+            if (!(write & UNDEFINED)) return;
+            found.num_bytes += to - from;
+            found.sample = write;
+        });
+    }
+
+    // Records a read or an atomic update.
+    void record(const Accessor& accessor, Stamp stamp, Plane plane) {
+        Stamp covered = 0;
+        auto stands_for = [&](Stamp kept) {
+            // A later access can stand for an earlier one if all that conflicts with that conflicts with it.
+            if (kept == covered || !tick_of(kept)) return true;
+            if (mode_of(stamp) > mode_of(kept) || !accessor.order_after(kept).sure()) return false;
+            covered = kept;
+            return true;
+        };
+        Stamp* first = page_.cells[plane];
+        if (shift_ == PAGE_SHIFT && std::all_of(first, first + page_.num_cells(plane, used_), stands_for)) {
+            page_.collapse(plane, stamp, used_);
+        } else {
+            page_.refine(plane, shift_, used_);
+            each_cell(plane, [&](Stamp& kept, uint32_t from, uint32_t to) {
+                if (stands_for(kept))
+                    kept = stamp;
+                else
+                    record_second(accessor, stamp, plane, kept, from, to);
+            });
+        }
+        if (plane == ATOMIC || mode_of(stamp) == Mode::team_atomic) {
+            page_.narrow |= mode_of(stamp) == Mode::team_atomic;
+            page_.refit();
+        }
+    }
+
+    void overwrite(Stamp stamp, Written written) {
+        if (written.undefined) stamp |= UNDEFINED;
+        if (shift_ == PAGE_SHIFT && !written.counted) {
+            for (Plane plane : {READ, ATOMIC, SECOND}) page_.collapse(plane, 0, used_);
+            page_.collapse(WRITE, stamp, used_);
+            page_.second_updates = page_.narrow = false;
+            page_.refit();
+            return;
+        }
+        change_writes([&](Stamp last) { return stamp | (written.counted ? next_count(last) : 0); });
+    }
+
+    template <typename Change>
+    void change_writes(Change change) {
+        page_.refine(WRITE, shift_, used_);
+        each_cell(WRITE, [&](Stamp& last, uint32_t, uint32_t) { last = change(last); });
+    }
+
+    // Keeps the planes as fine as they are: the next user is likely to need the same.
+    void reset() {
+        for (Plane plane : {WRITE, READ, ATOMIC, SECOND}) {
+            Stamp fresh = plane == WRITE ? region_.initial_ : 0;
+            if (page_.shift[plane] == PAGE_SHIFT && page_.whole[plane] == fresh) continue;
+            page_.refine(plane, shift_, used_);
+            std::fill(&page_.at(plane, begin_), &page_.at(plane, end_ - 1) + 1, fresh);
+        }
+    }
+
+  private:
+    const History& history() const { return region_.shadow->history; }
+
+    template <typename Visit>
+    void each_cell(Plane plane, Visit visit) const {
+        each_cell(plane, begin_, end_, visit);
+    }
+
+    template <typename Visit>
+    void each_cell(Plane plane, uint32_t from, uint32_t end, Visit visit) const {
+        int shift = page_.shift[plane];
+        for (uint32_t cell = from >> shift; from < end; ++cell) {
+            uint32_t to = std::min(end, (cell + 1) << shift);
+            visit(page_.cells[plane][cell], from, to);
+            from = to;
+        }
+    }
+
+    static Action action_of(Plane plane, Stamp stamp) {
+        if (plane == WRITE) return Action::write;
+        return plane == ATOMIC || stamp & UPDATE ? Action::update : Action::read;
+    }
+
+    bool conflict(Stamp a, Action first, Stamp b, Action second) const {
+        if (first == Action::read && second == Action::read) return false;
+        auto mode = [](Stamp stamp, Action action) {
+            return action == Action::read && sites[site_of(stamp)].starts_exchange ? Mode::atomic
+                                                                                   : mode_of(stamp);
+        };
+        Mode narrowest = std::min(mode(a, first), mode(b, second));
+        if (narrowest == Mode::team_atomic) return history().distance(a, b) > 1;
+        return narrowest == Mode::plain;
+    }
+
+    void record_second(const Accessor& accessor, Stamp stamp, Plane plane, Stamp first, uint32_t from,
+                       uint32_t to) {
+        page_.refine(SECOND, page_.shift[plane], used_);
+        each_cell(SECOND, from, to, [&](Stamp& second, uint32_t, uint32_t) {
+            if (!tick_of(second) || action_of(SECOND, second) != action_of(plane, 0) ||
+                history().distance(first, stamp) >= history().distance(first, second) ||
+                accessor.order_after(second).sure())
+                second = plane == ATOMIC ? stamp | UPDATE : stamp;
+        });
+        page_.second_updates |= plane == ATOMIC;
+    }
+
+    Region& region_;
+    Page& page_;
+    const uint64_t page_offset_;
+    const uint32_t used_, begin_, end_;
+    const int shift_;
+};
+
+Region::Region(std::shared_ptr<Shadow> owner, uintptr_t start, uint64_t size_bytes, bool defined)
+    : shadow(std::move(owner)),
+      id(++shadow->num_regions),
+      address(start),
+      size(size_bytes),
+      pages(static_cast<Page*>(std::calloc(num_pages() + 1, sizeof(Page)))),
+      initial_(defined ? 0 : UNDEFINED) {
+    if (!pages) throw std::bad_alloc();
+    if (size) shadow->regions[address] = this;
+    forget_regions();
+}
+
+Region::~Region() {
+    auto entry = shadow->regions.find(address);
+    if (entry != shadow->regions.end() && entry->second == this) shadow->regions.erase(entry);
+    forget_regions();
+    for (uint64_t page = 0; page < num_pages(); ++page)
+        if (pages[page].is_open()) pages[page].close(used_bytes(page));
+    std::free(pages);
+}
+
+template <typename Visit>
+void Region::each_piece(uint64_t offset, uint64_t length, Visit visit) {
+    while (length) {
+        uint32_t begin = offset % PAGE_BYTES, taken = std::min<uint64_t>(length, PAGE_BYTES - begin);
+        Piece piece(*this, offset >> PAGE_SHIFT, begin, begin + taken);
+        visit(piece);
+        offset += taken;
+        length -= taken;
+    }
+}
+
+Undefinedness Region::read(Accessor& accessor, Stamp stamp, uint64_t offset, uint64_t length) {
+    Undefinedness found;
+    each_piece(offset, length, [&](Piece& piece) {
+        piece.check(accessor, stamp, Action::read, nullptr);
+        piece.add_undefined(found);
+        piece.record(accessor, stamp, READ);
+    });
+    return found;
+}
+
+void Region::write(Accessor& accessor, Stamp stamp, uint64_t offset, uint64_t length, Written written) {
+    each_piece(offset, length, [&](Piece& piece) {
+        piece.check(accessor, stamp, Action::write,
+                    written.value ? written.value + (piece.offset() - offset) : nullptr);
+        piece.overwrite(stamp, written);
+    });
+}
+
+Undefinedness Region::update(Accessor& accessor, Stamp stamp, uint64_t offset, uint64_t length) {
+    Undefinedness found;
+    each_piece(offset, length, [&](Piece& piece) {
+        piece.check(accessor, stamp, Action::update, nullptr);
+        piece.add_undefined(found);
+        piece.record(accessor, stamp, ATOMIC);
+    });
+    return found;
+}
+
+void Region::relabel(uint64_t offset, uint64_t length, uint32_t site, bool undefined) {
+    each_piece(offset, length, [&](Piece& piece) {
+        piece.change_writes([&](Stamp last) {
+            return (last & ~(SITE_BITS | UNDEFINED | COUNT_BITS)) | site_bits(site) |
+                   (undefined ? UNDEFINED : 0) | std::max(count_of(last), 1u);
+        });
+    });
+}
+
+void Region::reset(uint64_t offset, uint64_t length) {
+    each_piece(offset, length, [](Piece& piece) { piece.reset(); });
+}
+
+Occurrence Region::occurrence(FaultKind kind, const Accessor& accessor, Stamp stamp, Action action,
+                              uint64_t offset, uint64_t length) const {
+    Witness access{site_of(stamp), action, accessor.owner(), lane_of(stamp)};
+    return {kind, access, {}, declared ? 0 : id, declared, int64_t(offset), length, {}};
+}
+
+}  // namespace dk

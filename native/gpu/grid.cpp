@@ -1,0 +1,475 @@
+// Scheduling: which block and thread run next, and whether they will ever end.
+#include "gpu/grid.hpp"
+
+#include <numeric>
+
+namespace dk::gpu {
+
+Running running;
+ThreadState dk_thread;
+
+namespace {
+
+// Work is counted in loop iterations, never in time, so that a seed replays exactly.
+constexpr int32_t FUEL = 4096;
+constexpr int64_t SLICE = 1 << 21, BLOCK_SLICE = 1 << 26, SWITCH_WORK = 16, PYTHON_SWITCH_WORK = 1024;
+constexpr uint64_t FRUITLESS_ATOMICS_PER_TURN = 4096, POLLS_PER_TURN = 64, FIRST_REVISIT = 64;
+
+FiberPool* fibers;
+
+Dim3 unravel(uint64_t index, const Dim3& extent) {
+    return {int32_t(index % extent[0]), int32_t(index / extent[0] % extent[1]),
+            int32_t(index / extent[0] / extent[1])};
+}
+
+void assign(int32_t (&target)[3], const Dim3& source) { std::copy(source.begin(), source.end(), target); }
+
+}  // namespace
+
+Grid::Grid(Actor& actor, Policy& policy, Config launch, Body body)
+    : shadow(actor.shadow),
+      config(launch),
+      block_threads(config.block[0] * config.block[1] * config.block[2]),
+      num_blocks(uint64_t(config.grid[0]) * config.grid[1] * config.grid[2]),
+      actor_(actor),
+      policy_(policy),
+      body_(std::move(body)),
+      job_(actor.job),
+      knowledge_(actor.release()),
+      revisit_at_resident_(FIRST_REVISIT) {
+    if (!block_threads || block_threads > MAX_LANES) throw std::invalid_argument("no such block size");
+    if (!fibers) fibers = new FiberPool(fiber_main);
+    for (uint32_t lane = 0; lane < block_threads; ++lane) thread_idx_.push_back(unravel(lane, config.block));
+    own_ticks_end_ = shadow->history.next();
+    floor_is_exact_ = knowledge_.floor == own_ticks_end_;
+}
+
+Grid::~Grid() {
+    for (auto& [index, block] : resident_) {
+        for (Thread& thread : block->threads) {
+            if (!thread.fiber) continue;
+            thread.fiber->resume = nullptr;
+            fibers->give_back(thread.fiber);
+        }
+    }
+    fibers->trim();
+}
+
+Progress Grid::run() {
+    if (running.grid) throw std::logic_error("a kernel cannot run inside another");
+    shadow->check_time_left();
+    forget_regions();
+    running = {};
+    running.grid = this;
+    struct Leave {
+        ~Leave() {
+            running.grid->num_accesses += running.accesses;
+            running = {};
+        }
+    } leave;
+    assign(dk_thread.block_dim, config.block);
+    assign(dk_thread.grid_dim, config.grid);
+    dk_thread.dynamic_shared_bytes = config.dynamic_shared_bytes;
+
+    for (slice_left_ = SLICE; slice_left_ > 0;) {
+        if (!block_ && !pick_block()) {
+            bool stuck = !resident_.empty();
+            if (!stuck)
+                for (const Witness& waiter : waited_for_later_)
+                    report(GpuFault::waited_for_later_block, waiter, {});
+            waited_for_later_.clear();
+            return stuck ? Progress::stuck : Progress::done;
+        }
+        enter_block(*block_);
+        run_block();
+        if (out_of_memory_) throw std::bad_alloc();
+        if (leave_block_ || !block_->num_queued()) leave_block();
+    }
+    return Progress::paused;
+}
+
+// New blocks go first, as on a device with room for them; waiting ones are revisited in index order.
+bool Grid::pick_block() {
+    block_slice_left_ = BLOCK_SLICE;
+    bool has_room =
+        num_started_ < num_blocks && resident_.size() < std::max<uint64_t>(config.max_resident_blocks, 1);
+    for (int pass = 0; pass < 2; ++pass) {
+        if (!revisiting_ && has_room && (resident_.size() < revisit_at_resident_ || pass > 0)) break;
+        if (!revisiting_) revisit_from_ = 0;
+        revisiting_ = true;
+        for (auto at = resident_.lower_bound(revisit_from_); at != resident_.end(); ++at) {
+            Block& block = *at->second;
+            if (!block.num_queued() || block.stuck_at == memory_changes) continue;
+            revisit_from_ = at->first + 1;
+            block_ = &block;
+            return true;
+        }
+        revisiting_ = false;
+        revisit_at_resident_ = std::max<uint64_t>(FIRST_REVISIT, 2 * resident_.size());
+    }
+    if (has_room) start_block();
+    return has_room;
+}
+
+void Grid::start_block() {
+    // Devices start blocks roughly in index order, so a seed reorders them only within a window.
+    uint64_t within = num_started_ % window_.size(), first = num_started_ - within;
+    if (within == 0) {
+        std::iota(window_.begin(), window_.end(), 0);
+        policy_.shuffle(window_.data(), std::min<uint64_t>(window_.size(), num_blocks - first));
+    }
+    uint64_t index = first + window_[within];
+    ++num_started_;
+
+    if (spare_.empty()) {
+        Block& fresh = *spare_.emplace_back(std::make_unique<Block>());
+        fresh.threads.resize(block_threads);
+        fresh.order.resize(block_threads);
+        fresh.warps.resize((block_threads + WARP_SIZE - 1) / WARP_SIZE);
+        std::iota(fresh.order.begin(), fresh.order.end(), 0);
+        for (uint32_t lane = 0; lane < block_threads; ++lane) fresh.threads[lane].lane = lane;
+    }
+    Block& block = *(resident_[index] = std::move(spare_.back()));
+    spare_.pop_back();
+
+    block.owner = {actor_.id, job_, shadow->history.next(), index};
+    block.idx = unravel(index, config.grid);
+    policy_.shuffle(block.order.data(), block_threads);
+    std::copy(block.order.begin(), block.order.end(), block.queue.begin());
+    block.queue_head = 0;
+    block.queue_tail = block.num_live = block_threads;
+    for (Thread& thread : block.threads) thread.state = State::unstarted;
+    for (uint32_t warp = 0; warp < block.warps.size(); ++warp) {
+        uint32_t lanes = std::min(WARP_SIZE, block_threads - warp * WARP_SIZE);
+        block.warps[warp].live = ~0u >> (WARP_SIZE - lanes);
+    }
+    block.first_left = nullptr;
+    block.tick = block.barrier_tick = block.run_start = block.stuck_at = 0;
+    block_ = &block;
+}
+
+void Grid::enter_block(Block& block) {
+    running.block = &block;
+    running.thread = nullptr;
+    leave_block_ = false;
+    block.stuck_at = 0;
+    assign(dk_thread.block_idx, block.idx);
+    if (!block.tick || block.tick + 1 != shadow->history.next()) new_tick();
+    refresh_running();
+}
+
+void Grid::new_tick() {
+    Block& block = *running.block;
+    History& history = shadow->history;
+    floor_is_exact_ &= own_ticks_end_ == history.next();
+    if (!block.run_start || block.tick + 1 != history.next()) {
+        block.one_run = !block.run_start;
+        block.run_start = history.next();
+    }
+    block.tick = history.advance(block.owner);
+    own_ticks_end_ = history.next();
+}
+
+void Grid::refresh_running() {
+    const Block& block = *running.block;
+    running.floor = stamp_at(knowledge_.floor);
+    running.run_start = stamp_at(block.run_start);
+    running.settled_span = stamp_at(std::max(block.barrier_tick, block.run_start) - block.run_start);
+    if (const Thread* thread = running.thread) {
+        running.now = stamp_at(block.tick, thread->lane);
+        running.exact_inside = !thread->hand_over && block.warps[thread->lane / WARP_SIZE].last_sync <=
+                                                         std::max(block.barrier_tick, block.owner.team);
+        running.exact_outside =
+            running.exact_inside && block.one_run && floor_is_exact_ && !block.hand_over.knowledge.sure;
+    }
+}
+
+void Grid::run_block() {
+    if (body_.entry) return switch_from(&scheduler_stack_, next_thread());
+    while (Thread* thread = next_thread()) {
+        install(*thread);
+        spend(PYTHON_SWITCH_WORK);
+        if (body_.resume(reinterpret_cast<uintptr_t>(thread))) end_thread(false);
+    }
+}
+
+void Grid::leave_block() {
+    Block& block = *block_;
+    if (!block.num_live) return retire_block();
+    block_ = nullptr;
+    if (block.at_grid_barrier) {
+        if (num_at_grid_barrier_ == num_blocks) release_grid_barrier();
+    } else if (!block.num_queued()) {
+        explain_stuck_warps(block);
+    } else if (block.stuck_at && resident_.size() == 1 && num_started_ < num_blocks &&
+               waited_for_later_.empty()) {
+        const Thread& spinner = block.threads[block.queue[block.queue_head % MAX_LANES]];
+        waited_for_later_.push_back(witness(spinner, spinner.site));
+    }
+}
+
+void Grid::retire_block() {
+    Block& block = *block_;
+    block.hand_over = {};
+    block.any_hand_over = false;
+    if (!block.flags.empty()) block.flags.clear();
+    if (block.tick + 1 == shadow->history.next()) shadow->history.fold_last_team();
+    auto entry = resident_.find(block.owner.index);
+    spare_.push_back(std::move(entry->second));
+    resident_.erase(entry);
+    block_ = nullptr;
+    ++num_blocks_done;
+}
+
+// Null sends control back to `run`.
+inline Thread* Grid::next_thread() {
+    Block& block = *running.block;
+    if (!block.num_queued() || slice_left_ <= 0 || leave_block_) return nullptr;
+    return &block.threads[block.queue[block.queue_head++ % MAX_LANES]];
+}
+
+inline void Grid::install(Thread& thread) {
+    if (thread.state == State::unstarted) {
+        thread.state = State::ready;
+        thread.busy = false;
+        thread.site = nullptr;
+    }
+    running.thread = &thread;
+    refresh_running();
+    assign(dk_thread.thread_idx, thread_idx_[thread.lane]);
+    dk_thread.linear_thread = thread.lane;
+    dk_thread.call_site = thread.call_site;
+    dk_thread.fuel = FUEL;
+    accesses_at_install_ = running.accesses;
+}
+
+// Going from thread to thread directly keeps the CPU's return predictor right: both stand in the same call.
+inline void Grid::switch_from(void** save, Thread* next) {
+    if (!next) {
+        if (save != &scheduler_stack_) dk_switch_stack(save, scheduler_stack_);
+        return;
+    }
+    if (!next->fiber) {
+        try {
+            next->fiber = fibers->take();
+        } catch (const std::bad_alloc&) {
+            out_of_memory_ = true;
+        }
+        if (out_of_memory_) return save == &scheduler_stack_ ? void() : run_out_of_memory();
+    }
+    install(*next);
+    if (save != &next->fiber->resume) dk_switch_stack(save, next->fiber->resume);
+}
+
+// Threads that never wait run one after another on the same fiber, with no switch at all.
+void Grid::fiber_main() {
+    for (;;) {
+        Grid& grid = *running.grid;
+        grid.body_.entry(grid.body_.parameters.data());
+        Fiber* fiber = std::exchange(running.thread->fiber, nullptr);
+        grid.end_thread(false);
+        Thread* next = grid.next_thread();
+        if (next && !next->fiber) {
+            next->fiber = fiber;
+            grid.install(*next);
+        } else {
+            fibers->give_back(fiber);
+            grid.switch_from(&fiber->resume, next);
+        }
+    }
+}
+
+void Grid::spend(int64_t work) {
+    work += FUEL - dk_thread.fuel;
+    dk_thread.fuel = FUEL;
+    slice_left_ -= work;
+    if ((block_slice_left_ -= work) < 0) leave_block_ = true;
+}
+
+void Grid::wait() {
+    Thread& thread = *running.thread;
+    thread.busy |= running.accesses != accesses_at_install_;
+    thread.call_site = dk_thread.call_site;
+    spend(SWITCH_WORK);
+    if (body_.entry) return switch_from(&thread.fiber->resume, next_thread());
+    running.thread = nullptr;
+    body_.pause();
+}
+
+void Grid::yield() {
+    running.block->enqueue(*running.thread);
+    wait();
+}
+
+inline void Grid::end_thread(bool stopped) {
+    Thread& thread = *running.thread;
+    Block& block = *running.block;
+    num_idle_threads += !thread.busy && running.accesses == accesses_at_install_ && !stopped;
+    thread.state = State::exited;
+    thread.hand_over.reset();
+    spend(SWITCH_WORK);
+    ++memory_changes;  // Its warp's votes and its block's barriers now go differently.
+    --block.num_live;
+    if (!block.first_left && !stopped) block.first_left = &thread;
+
+    uint32_t number = thread.lane / WARP_SIZE;
+    Warp& warp = block.warps[number];
+    warp.live &= ~(1u << thread.lane % WARP_SIZE);
+    for (uint32_t lanes = warp.waiting; lanes; lanes &= (lanes - 1) & warp.waiting)
+        try_warp_op(number, __builtin_ctz(lanes));
+    if (block.num_arrived && block.num_arrived == block.num_live) release_barrier(block);
+}
+
+void Grid::stop_thread() {
+    Fiber* fiber = std::exchange(running.thread->fiber, nullptr);
+    end_thread(true);
+    if (!body_.entry) {
+        running.thread = nullptr;
+        body_.stop();
+    } else {
+        fiber->resume = nullptr;
+        fibers->give_back(fiber);
+        void* abandoned;
+        switch_from(&abandoned, next_thread());
+    }
+    std::abort();
+}
+
+void Grid::stop_thread_for(Occurrence&& occurrence) {
+    faults.add(std::move(occurrence));
+    damaged = true;
+    stop_thread();
+}
+
+void Grid::run_out_of_memory() {
+    if (!body_.entry) throw std::bad_alloc();
+    out_of_memory_ = true;  // An exception cannot unwind through compiled kernels.
+    void* abandoned;
+    dk_switch_stack(&abandoned, scheduler_stack_);
+    std::abort();
+}
+
+void Grid::refuel() {
+    Thread& thread = *running.thread;
+    if (thread.idle_at != memory_changes || !thread.spins_alone)
+        thread.idle_at = running.block->quiet_polls = 0;
+    yield();
+}
+
+void Grid::note_fruitless_atomic() {
+    if (++running.block->fruitless_atomics % FRUITLESS_ATOMICS_PER_TURN ||
+        running.thread->idle_at == memory_changes)
+        return;
+    // It may be a spin that counts its tries, which cannot be proven endless: let other blocks run.
+    if (running.thread->site) leave_block_ = true;
+}
+
+// Brent's cycle detection on the loop's state, started again whenever memory changes.
+void Grid::poll_loop(LoopWatch& watch, uint64_t state) {
+    Thread& thread = *running.thread;
+    Block& block = *running.block;
+    uint32_t polls = watch.polls, collectives_before = watch.polls >> 32;
+    bool unchanged = watch.changes == memory_changes;
+    bool idle = thread.idle_at == memory_changes && thread.spins_alone;
+    if (!idle && unchanged && watch.state == state) {
+        idle = true;
+        thread.spins_alone = collectives_before == thread.num_collectives;
+    } else if (!unchanged || !(polls & (polls - 1))) {
+        if (!unchanged) polls = 0;
+        watch.state = state;
+        watch.changes = memory_changes;
+        collectives_before = thread.num_collectives;
+    }
+    watch.polls = uint64_t{collectives_before} << 32 | ++polls;
+    thread.idle_at = idle ? memory_changes : 0;
+
+    if (!idle || block.quiet_since != memory_changes) block.quiet_polls = 0;
+    block.quiet_since = memory_changes;
+    if (idle) {
+        // Enough polls for every thread that could still run to have shown that it repeats itself too.
+        uint64_t enough = thread.spins_alone ? block.num_queued() + 1 : 2 * block.num_live + 2;
+        if (++block.quiet_polls > enough) {
+            block.stuck_at = memory_changes;
+            block.quiet_polls = 0;
+            leave_block_ = true;
+        }
+    }
+    spend(body_.entry ? 0 : PYTHON_SWITCH_WORK);
+    if (idle || ++loop_polls_ % POLLS_PER_TURN == 0 || slice_left_ <= 0 || leave_block_) yield();
+}
+
+std::vector<Standing> Grid::standings() const {
+    std::vector<Standing> groups;
+    for (const auto& [index, block] : resident_) {
+        for (const Thread& thread : block->threads) {
+            if (thread.state == State::exited || thread.state == State::unstarted) continue;
+            bool spinning = thread.state == State::ready && thread.idle_at == memory_changes;
+            auto group = std::find_if(groups.begin(), groups.end(), [&](const Standing& known) {
+                return known.first.site == number_of(thread.site) && known.state == thread.state &&
+                       known.spinning == spinning;
+            });
+            if (group != groups.end()) {
+                ++group->num_threads;
+                continue;
+            }
+            uint32_t mask = thread.state == State::in_warp_op ? block->warp_calls[thread.lane].mask : 0;
+            groups.push_back({{number_of(thread.site), Action::read, block->owner, thread.lane},
+                              thread.state,
+                              spinning,
+                              1,
+                              mask});
+        }
+    }
+    return groups;
+}
+
+Witness Grid::witness(const Thread& thread, const Site* site, Action action) const {
+    return {number_of(site), action, running.block->owner, thread.lane};
+}
+
+void Grid::report(GpuFault kind, const Witness& access, const Witness& other, std::vector<int64_t> details) {
+    int64_t position = access.owner.index * block_threads + access.lane;
+    faults.add({FaultKind(kind), access, other, 0, 0, position, 0, std::move(details)});
+}
+
+extern "C" {
+
+void dk_refuel(Site* site) {
+    running.thread->site = site;
+    running.grid->refuel();
+}
+
+void dk_loop(Site* site, LoopWatch* watch, uint64_t state) {
+    running.thread->site = site;
+    running.grid->poll_loop(*watch, state);
+}
+
+void dk_sleep(Site* site) {
+    running.thread->site = site;
+    running.grid->yield();
+}
+
+void dk_check_stack(Site* site) {
+    constexpr ptrdiff_t RESERVE_BYTES = 48 << 10;  // For the hooks, printf and the frame being entered.
+    if (static_cast<char*>(__builtin_frame_address(0)) - running.thread->fiber->bottom < RESERVE_BYTES)
+        overflow_stack(site);
+    // Recursion can run for ever without a loop.
+    if (--dk_thread.fuel < 0) dk_refuel(site);
+}
+
+void dk_trap(Site* site, int32_t code) {
+    Grid& grid = *running.grid;
+    grid.report(GpuFault::trap, grid.witness(*running.thread, site), {}, {code});
+    grid.damaged = true;
+    grid.stop_thread();
+}
+}
+
+void overflow_stack(Site* site) {
+    Grid& grid = *running.grid;
+    grid.report(GpuFault::stack_overflow, grid.witness(*running.thread, site), {});
+    grid.damaged = true;
+    grid.stop_thread();
+}
+
+}  // namespace dk::gpu

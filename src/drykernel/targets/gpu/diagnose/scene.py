@@ -1,0 +1,191 @@
+"""Names for the numbers in a fault record: threads, places, arrays and their elements."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from drykernel import _native
+from drykernel.core.faults import Action, Fault, FaultKind, Witness
+from drykernel.core.findings import Location
+from drykernel.core.memory import Job, Memory, Region, View
+from drykernel.core.sites import site_at
+from drykernel.core.spans import Span
+from drykernel.core.wording import place, subscripted
+from drykernel.targets.gpu.kernel import Dim3, Geometry, KernelCall
+
+
+class GpuFault(IntEnum):
+    """As `native/gpu/grid.hpp` numbers them."""
+
+    DIFFERENT_BARRIERS = FaultKind.MACHINE
+    LEFT_BEFORE_BARRIER = FaultKind.MACHINE + 1
+    OUTSIDE_MASK = FaultKind.MACHINE + 2
+    UNEQUAL_MASKS = FaultKind.MACHINE + 3
+    BAD_WIDTH = FaultKind.MACHINE + 4
+    ABSENT_LANE = FaultKind.MACHINE + 5
+    TRAP = FaultKind.MACHINE + 6
+    STACK_OVERFLOW = FaultKind.MACHINE + 7
+    WAITED_FOR_LATER_BLOCK = FaultKind.MACHINE + 8
+    NOT_COOPERATIVE = FaultKind.MACHINE + 9
+
+
+@dataclass(frozen=True, kw_only=True)
+class LaunchJob(Job):
+    geometry: Geometry
+    plain: bool
+
+
+@dataclass(frozen=True)
+class Array:
+    """An array as the user knows it."""
+
+    name: str
+    description: str
+    item_bytes: int
+    num_elements: int
+    index_of: Callable[[int], tuple[int, ...]]
+
+    def element(self, offset_bytes: int) -> str:
+        return subscripted(self.name, self.index_of(offset_bytes))
+
+    def num_concerned(self, fault: Fault) -> int:
+        return -(-fault.num_bytes // self.item_bytes)
+
+    def extent(self, fault: Fault) -> str:
+        return f"{self.element(fault.position)} to {self.element(fault.last_position)}"
+
+
+def unravel(index: int, extent: Dim3) -> Dim3:
+    return index % extent[0], index // extent[0] % extent[1], index // (extent[0] * extent[1])
+
+
+def coordinates(index: int, extent: Dim3, *, short: bool) -> str:
+    """ "(2,0,0)" as CUDA's tools write it or, when `short`, without the axes that are not in use."""
+    values: tuple[int, ...] = unravel(index, extent)
+    if short:
+        values = values[: 3 if extent[2] > 1 else 2 if extent[1] > 1 else 1]
+    return str(values[0]) if len(values) == 1 else f"({','.join(map(str, values))})"
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What is known while a launch runs or, with no `call`, while the host or a copy does."""
+
+    memory: Memory
+    call: KernelCall | None = None
+    geometry: Geometry | None = None
+    resident_blocks: int = 0
+
+    @property
+    def plain(self) -> bool:
+        return self.call is not None and self.call.plain
+
+    def launch_of(self, witness: Witness) -> LaunchJob | None:
+        job = self.memory.job(witness.job)
+        return job if isinstance(job, LaunchJob) else None
+
+    def is_host(self, witness: Witness) -> bool:
+        return self.memory.actor_names[witness.actor] == "host"
+
+    def actor(self, witness: Witness) -> str:
+        launch = self.launch_of(witness)
+        if launch is None:
+            return self.memory.actor_names[witness.actor]
+        block = coordinates(witness.team, launch.geometry.grid, short=launch.plain)
+        thread = coordinates(witness.lane, launch.geometry.block, short=launch.plain)
+        return f"block {block}{',' if launch.plain else ''} thread {thread}"
+
+    def doer(self, witness: Witness, *, with_stream: bool = False) -> str:
+        """The actor as a sentence names it."""
+        if self.is_host(witness):
+            return "the host"
+        job = self.memory.job(witness.job).description
+        on_stream = f"{job} in {self.memory.actor_names[witness.actor]}"
+        if self.launch_of(witness) is None:
+            return on_stream
+        return f"{self.actor(witness)} of {on_stream}" if with_stream else self.actor(witness)
+
+    def span(self, witness: Witness) -> Span | None:
+        fallback = self.call.span if self.call is not None else None
+        return site_at(witness.site).span or self.memory.job(witness.job).span or fallback
+
+    def at(self, witness: Witness, label: str) -> tuple[Location, ...]:
+        """The witness's location, or none if no line of the user's is known."""
+        span = self.span(witness)
+        return () if span is None else (Location(span, self.actor(witness), label),)
+
+    def accessed(self, witness: Witness, *, with_stream: bool = False) -> tuple[Location, ...]:
+        return self.at(
+            witness, f"{Action(witness.action).done} by {self.doer(witness, with_stream=with_stream)}"
+        )
+
+    def array_of(self, fault: Fault) -> Array:
+        sites = (fault.access.site, fault.other.site)
+        return self.array(fault.region, fault.declared, fault.position, sites, fault.size)
+
+    def array(self, number: int, declared: int, offset: int, sites: tuple[int, ...], size: int = 1) -> Array:
+        names = [name for site in sites if (name := site_at(site).name)]
+        if declared:
+            return _declared_array(declared, names, size)
+        region = self.memory.region(number)
+        if region is None:
+            return Array(names[0] if names else "memory", "", max(size, 1), 0, lambda _: ())
+        views = [view for view in self.call.arrays if view.region is region] if self.call else []
+        views += [View(region, array, name) for name, array in region.known_as.items()]
+        holding = [view for view in views if view.index_of(offset) is not None]
+        view = min(holding, key=lambda view: view.name not in names, default=None)
+        return _region_array(region) if view is None else self._viewed_array(view)
+
+    def _viewed_array(self, view: View) -> Array:
+        array = view.array
+        description = (
+            f"`{view.name}` is {view.region.space} {subscripted(_type_name(array.dtype), array.shape)}"
+        )
+        if view.region.origin is not None:
+            description += f", allocated at {place(view.region.origin)}"
+
+        def index_of(offset: int) -> tuple[int, ...]:
+            return view.index_of(offset) or ()
+
+        return Array(view.name, "" if self.plain else description, array.itemsize, array.size, index_of)
+
+
+def _type_name(dtype: np.dtype[np.generic]) -> str:
+    return "record" if dtype.names else dtype.name
+
+
+def _region_array(region: Region) -> Array:
+    description = f"`{region.name}` is {region.size_bytes:,} bytes of {region.space} memory"
+    if region.origin is not None:
+        description += f", allocated at {place(region.origin)}"
+    return Array(region.name, description, 1, region.size_bytes, lambda offset: (offset,))
+
+
+def _declared_array(declared: int, names: list[str], size: int) -> Array:
+    site = site_at(declared)
+    assert site.declares is not None
+    shape, item_bytes = site.declares.shape, site.declares.item_bytes
+    where = "" if site.span is None else f", declared at {place(site.span)}"
+    if shape == (0,):
+        # All dynamic arrays alias, so the access says more about the type than the first declaration does.
+        name, item_bytes = site.name or names[0], max(size, 1) if size > 1 else item_bytes
+        description = f"`{name}` is the dynamic shared memory{where}"
+        return Array(name, description, item_bytes, 0, lambda offset: (offset // item_bytes,))
+
+    name = site.name or (names[0] if names else "array")
+    local = _native.gpu.declares_local(declared)
+    num_elements = math.prod(shape)
+    stride = _native.gpu.local_stride(num_elements * item_bytes)
+
+    def index_of(offset: int) -> tuple[int, ...]:
+        return tuple(map(int, np.unravel_index(min(offset % stride // item_bytes, num_elements - 1), shape)))
+
+    description = (
+        f"`{name}` is {'local' if local else 'shared'} {subscripted(site.declares.dtype, shape)}{where}"
+    )
+    return Array(name, description, item_bytes, num_elements, index_of)
