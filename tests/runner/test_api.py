@@ -175,3 +175,14 @@ def test_a_notebook_shows_each_cells_findings_under_it(tmp_path):
     assert "ZeroDivisionError" in failed
     assert "drykernel:" not in failed
     assert after == "()"
+
+
+def test_check_explains_an_import_that_came_too_early(tmp_path):
+    source = """
+        import drykernel
+        from numba import cuda
+
+        with drykernel.check():
+            cuda.select_device(10**6)
+    """
+    assert "help: this is the real `numba.cuda`" in python(source, tmp_path).stderr

@@ -177,6 +177,11 @@ def current_session() -> Session:
     return _active[-1]
 
 
+def activate_for_good(session: Session) -> None:
+    """Make `session` the outermost one for the rest of the process, even as the interpreter shuts down."""
+    _active.insert(0, session)
+
+
 @contextmanager
 def activated(session: Session) -> Iterator[Session]:
     """Make `session` the current one. The caller calls `finish` before it leaves."""

@@ -21,7 +21,7 @@ from types import FrameType, TracebackType
 from typing import Any, NoReturn
 
 from drykernel.core.errors import RunAborted
-from drykernel.core.session import Options, activated, active_sessions
+from drykernel.core.session import Options, activate_for_good, active_sessions
 from drykernel.report import console
 from drykernel.report.model import Trouble
 from drykernel.runner.standing import standing
@@ -36,15 +36,17 @@ STOP_SIGNAL = signal.SIGVTALRM
 _SAME_STOP_SECONDS = 2.0
 """Ctrl-C may reach a process twice: from the terminal and from the command."""
 _real_exit = os._exit
-_lifetime = ExitStack()
 
 
 def join(folder: str) -> None:
     with open(os.path.join(folder, SETTINGS_FILE), "rb") as file:
         settings = json.load(file)
-    _lifetime.enter_context(standins_installed([TARGETS[name] for name in settings["targets"]]))
+    standins = ExitStack()
+    standins.enter_context(standins_installed([TARGETS[name] for name in settings["targets"]]))
+    # Registered first, so it runs last, but before the modules that it needs are torn down.
+    atexit.register(standins.close)
     session = StreamedSession(Options(**settings["options"]), folder)
-    _lifetime.enter_context(activated(session))
+    activate_for_good(session)
     _Hooks(session).install()
 
 

@@ -54,7 +54,7 @@ def problem_for(error: BaseException) -> Problem | None:
     if inside and _is_our_bug(error, inside, steps[-1]):
         module = inside[-1].tb_frame.f_globals.get("__name__")
         return our_bug(f"{_described(error)} (in {module}, line {inside[-1].tb_lineno})", locations)
-    return Problem(Trouble.PROGRAM_FAILED, _described(error), locations)
+    return Problem(Trouble.PROGRAM_FAILED, _described(error), locations, help=_import_advice(steps))
 
 
 def our_bug(message: str, locations: tuple[Location, ...] = ()) -> Problem:
@@ -117,6 +117,19 @@ def _is_our_bug(error: BaseException, ours: list[TracebackType], last: Traceback
     front_ends = tuple(name for target in TARGETS.values() for name in target.front_ends)
     passed_on = all(step.tb_frame.f_globals.get("__name__", "").startswith(front_ends) for step in ours)
     return not (passed_on and isinstance(error, _ARGUMENT_ERRORS))
+
+
+def _import_advice(steps: list[TracebackType]) -> str:
+    """Only an import from before the stand-ins were installed can lead into the vendor's own package."""
+    modules = {
+        f"{step.tb_frame.f_globals.get('__name__')}." for step in steps if not is_our_file(_file(step))
+    }
+    for package in (name for target in TARGETS.values() for name in target.replaced_packages):
+        if any(module.startswith(f"{package}.") for module in modules):
+            return (
+                f"this is the real `{package}`; import it, and define the kernels, after checking has begun"
+            )
+    return ""
 
 
 def _described(error: BaseException) -> str:

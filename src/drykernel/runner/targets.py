@@ -22,6 +22,8 @@ class Target:
     """Has `installed()`, a cheap re-entrant context manager."""
     front_ends: tuple[str, ...]
     """The modules and packages that take the user's arguments as the vendor's API would."""
+    replaced_packages: tuple[str, ...]
+    """The vendor's packages that the stand-ins take the place of."""
     how_to_launch: str
 
     @property
@@ -36,6 +38,7 @@ TARGETS = {
         arch_module="drykernel.targets.gpu.arch",
         standin_module="drykernel.targets.gpu.numba_cuda.standin",
         front_ends=("drykernel.targets.gpu.numba_cuda", "drykernel.targets.gpu.plain"),
+        replaced_packages=("numba.cuda",),
         how_to_launch=(
             "launch a `@cuda.jit` kernel with `kernel[blocks, threads](...)`,\n"
             "or a plain function `kernel(block, thread)` with `drykernel.launch(kernel, blocks, threads)`"
