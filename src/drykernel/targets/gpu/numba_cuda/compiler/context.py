@@ -50,6 +50,8 @@ _NUMBA_MODULES = """
     misc.literal np.arraymath np.arrayobj np.types.datetime_registry np.npdatetime np.unsafe.ndarray
 """
 _NUMBA_REGISTRIES = ("cpython.cmathimpl", "cpython.mathimpl", "np.npyimpl")
+# Numba adds the lowering of each intrinsic that it types to the first registry that was installed.
+_intrinsic_registry = imputils.Registry("intrinsics")
 
 
 class CapturedArray(types.Array):
@@ -107,7 +109,9 @@ class TargetContext(DeviceArithmetic, cpu.CPUContext):
         self._internal_codegen = Codegen()
 
     def load_additional_registries(self) -> None:
+        self.install_registry(_intrinsic_registry)
         if lowering_registry in self._registries:
+            self.install_registry(lowering_registry)
             return
         for name in _NUMBA_MODULES.split():
             importlib.import_module(f"numba.{name}")

@@ -67,7 +67,7 @@ class Fingerprint:
     def of(cls, function: DeviceFunction, argument_types: ArgTypes) -> Fingerprint | None:
         self = cls()
         try:
-            self._add(function, argument_types, *_user_extensions())
+            self._add(function, argument_types, *user_extensions())
             self._add_module_attributes()
         except (_Unkeyable, RecursionError):
             return None
@@ -377,4 +377,4 @@ class _Extensions:
             )
 
 
-_user_extensions = _Extensions()
+user_extensions = _Extensions()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import math
-import os
 import struct
 import sys
 from collections.abc import Sequence
@@ -17,13 +16,16 @@ from drykernel.core.sites import UNKNOWN_SITE, Site, site_number
 from drykernel.core.spans import Span, is_user_file
 from drykernel.targets.gpu import arch
 from drykernel.targets.gpu.device import current_device
-from drykernel.targets.gpu.kernel import Dim3, NativeBody
+from drykernel.targets.gpu.kernel import NativeBody
 from drykernel.targets.gpu.numba_cuda.compiler import cache, diagnostics, parameters
 from drykernel.targets.gpu.numba_cuda.compiler.diagnostics import KernelTypingError
 from drykernel.targets.gpu.numba_cuda.compiler.fingerprint import Fingerprint
 from drykernel.targets.gpu.numba_cuda.compiler.functions import ArgTypes, DeviceFunction
 from drykernel.targets.gpu.numba_cuda.compiler.image import Image
 from drykernel.targets.gpu.numba_cuda.compiler.loader import LoadedCode
+
+Raised = tuple[type[BaseException], tuple[Any, ...], tuple[str, str, int] | None]
+"""An exception's class and arguments, and the function, file and line that raise it."""
 
 _ADDRESS = struct.Struct("=Q")
 
@@ -104,16 +106,10 @@ class Kernel:
             self._code.entry_address, _ADDRESS.pack(_native.site_address(site)) + self._pack(values)
         )
 
-    def exception_for(self, code: int, block: Dim3, thread: Dim3) -> BaseException:
-        """What the host of a `debug=True` launch gets for a trap, in numba-cuda's wording."""
+    def exception_for(self, site: int, code: int) -> Raised:
         trap = self.image.traps[code]
-        prefix = f"tid={list(reversed(thread))} ctaid={list(reversed(block))}"
-        if trap.span is not None:
-            file = os.path.abspath(trap.span.file)
-            prefix = f"In function {trap.function!r}, file {file}, line {trap.span.line}, {prefix}"
-        if not trap.arguments:
-            return trap.exception(prefix)
-        return trap.exception(f"{prefix}: {trap.arguments[0]}", *trap.arguments[1:])
+        place = None if trap.span is None else (trap.function, trap.span.file, trap.span.line)
+        return trap.exception, trap.arguments, place
 
     @property
     def cooperative(self) -> bool:

@@ -14,7 +14,7 @@ from drykernel.targets.gpu.device import current_device
 from drykernel.targets.gpu.driver_errors import Status, failure
 from drykernel.targets.gpu.kernel import Dim3, Geometry, KernelCall, NativeBody, PythonBody
 from drykernel.targets.gpu.numba_cuda.compiler import parameters
-from drykernel.targets.gpu.numba_cuda.compiler.kernel import Kernel
+from drykernel.targets.gpu.numba_cuda.compiler.kernel import Kernel, Raised
 from drykernel.targets.gpu.numba_cuda.host.arguments import prepare_arguments, stream_of
 from drykernel.targets.gpu.numba_cuda.host.settings import setting, warn_of_performance
 
@@ -74,22 +74,20 @@ class LaunchConfiguration:
             captured_names, captured = zip(*kernel.image.captured, strict=True)
             views += prepare_arguments(captured, captured_names, self.stream).views
 
-        raised: list[BaseException] = []
         body: NativeBody | PythonBody
-        on_trap: Callable[[int, int, Dim3, Dim3], None] | None = None
-        is_debug = dispatcher.targetoptions.get("debug")
         if session.options.interpret:
             from drykernel.targets.gpu.numba_cuda.interpreter import python_body
 
             body = interpreted = python_body(dispatcher, kernel.argument_types, prepared.values, geometry)
-            on_trap = interpreted.on_trap
+            exception_for: Callable[[int, int], Raised] = interpreted.exception_for
         else:
-            body = kernel.body(prepared.values, span)
-            if is_debug:
+            body, exception_for = kernel.body(prepared.values, span), kernel.exception_for
+        raised: list[BaseException] = []
 
-                def on_trap(site: int, code: int, block: Dim3, thread: Dim3) -> None:
-                    raised.append(kernel.exception_for(code, block, thread))
+        def on_trap(site: int, code: int, block: Dim3, thread: Dim3) -> None:
+            raised.append(_host_exception(exception_for(site, code), block, thread))
 
+        is_debug = dispatcher.targetoptions.get("debug")
         call = KernelCall(
             dispatcher.__name__,
             body,
@@ -97,7 +95,7 @@ class LaunchConfiguration:
             span,
             static_shared_bytes=kernel.image.shared_bytes,
             cooperative=kernel.image.cooperative,
-            on_trap=on_trap,
+            on_trap=on_trap if is_debug else None,
             keep_alive=kernel,
         )
         operation = current_device().launch(call, geometry, stream)
@@ -116,6 +114,16 @@ class LaunchConfiguration:
                 argument_type, value, stream=self.stream, retr=afterwards
             )
         return value
+
+
+def _host_exception(raised: Raised, block: Dim3, thread: Dim3) -> BaseException:
+    """What the host of a `debug=True` launch gets for a trap, in numba-cuda's wording."""
+    exception, arguments, place = raised
+    prefix = f"tid={list(reversed(thread))} ctaid={list(reversed(block))}"
+    if place is not None:
+        function, file, line = place
+        prefix = f"In function {function!r}, file {os.path.abspath(file)}, line {line}, {prefix}"
+    return exception(f"{prefix}: {arguments[0]}", *arguments[1:]) if arguments else exception(prefix)
 
 
 def _check_launch_bounds(name: str, kernel: Kernel, geometry: Geometry, span: Span | None) -> None:
