@@ -35,7 +35,7 @@ def test_reductions_of_array_slices(cuda):
     @cuda.jit
     def kernel(x, out):
         row = x[cuda.grid(1)]
-        out[cuda.grid(1)] = row.sum(), row.min(), np.max(row), row.mean(), row.any()
+        out[cuda.grid(1)] = row.sum(), row.min(), np.max(row), row.mean(), np.float64(row.any())
 
     x, out = np.random.default_rng(0).normal(size=(4, 9)), np.zeros((4, 5))
     kernel[1, 4](x, out)
