@@ -11,11 +11,12 @@ import uuid
 import weakref
 from collections.abc import Callable, Sequence
 from types import FunctionType, MethodType
-from typing import IO, Any, NoReturn
+from typing import IO, Any, ClassVar, NoReturn
 
 import numpy as np
 from numba.core import serialize, sigutils, typeinfer, types
 
+from drykernel.core.errors import InvalidInputError
 from drykernel.core.findings import Finding, Kind, Location, Severity
 from drykernel.core.session import current_session
 from drykernel.core.spans import Span
@@ -51,7 +52,7 @@ def jit(func_or_sig: Any = None, device: bool = False, inline: Any = "never", **
 
 class Dispatcher:
     __name__: str
-    _pickled: weakref.WeakValueDictionary[str, Dispatcher] = weakref.WeakValueDictionary()
+    _pickled: ClassVar[weakref.WeakValueDictionary[str, Dispatcher]] = weakref.WeakValueDictionary()
 
     def __init__(self, py_func: Callable[..., Any], targetoptions: dict[str, Any]) -> None:
         if not isinstance(py_func, FunctionType):
@@ -167,6 +168,10 @@ class Dispatcher:
         self._function.declared = [(tuple(argument_types), result) for argument_types, result in normalized]
         self._can_compile = False
         self.specialized = specialized
+        if _is_interpreting():
+            from drykernel.targets.gpu.numba_cuda import interpreter
+
+            interpreter.freeze(self.py_func)
 
     def compile(self, sig: Any) -> Kernel:
         argument_types = tuple(sigutils.normalize_signature(sig)[0])
@@ -318,6 +323,13 @@ def _unpickle(
             signatures = [given if result is None else result(*given) for given, result in declared]
             dispatcher.declare(signatures, specialized=specialized)
     return dispatcher
+
+
+def _is_interpreting() -> bool:
+    try:
+        return current_session().options.interpret
+    except InvalidInputError:
+        return False
 
 
 def _as_on_device(value: Any) -> Any:

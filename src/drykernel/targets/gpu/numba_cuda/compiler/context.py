@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import difflib
 import functools
 import hashlib
 import importlib
@@ -75,6 +76,13 @@ class TypingContext(DeviceTyping, typing.Context):
         # Numba keeps only the declarations for the current target, and never looks at the others again.
         with target_extension.target_override(TARGET):
             super().refresh()
+
+    def resolve_module_constants(self, module: types.Module, name: str) -> types.Type | None:
+        if not hasattr(module.pymod, name):
+            similar = difflib.get_close_matches(name, dir(module.pymod), n=1)
+            hint = f"; did you mean '{similar[0]}'?" if similar else ""
+            raise errors.TypingError(f"Unknown attribute '{name}' of module {module.pymod.__name__}{hint}")
+        return super().resolve_module_constants(module, name)
 
     def resolve_value_type(self, value: Any) -> types.Type:
         if isinstance(value, intrinsics.Operation):

@@ -16,7 +16,7 @@ COMPILE_ERRORS = (errors.NumbaError, errors.UnsupportedBytecodeError, NotImpleme
 _COLOR = re.compile(r"\x1b\[[0-9;]*m")
 _PREAMBLE = re.compile(r"Failed in \w+ mode pipeline \(step: .*\)\n")
 _CALL = re.compile(r"No implementation of function (.*) found for signature:\s*>>> (.*)")
-_REASON = re.compile(r"raised a specific error:\n\s*\w+: (?:Failed in \w+ mode pipeline.*\n\s*)?(.*)")
+_REASON = re.compile(r"raised a specific error:\n\s*\w+: +(?:Failed in \w+ mode pipeline.*\n\s*)?(.*)")
 _OPERATORS = {
     "getitem": "reading an element",
     "setitem": "assigning to an element",
@@ -72,6 +72,8 @@ def _gist(text: str) -> str:
     for line in text.splitlines():
         if "device code cannot allocate" in line:
             return line[line.index("device code cannot allocate") :]
+    if "_pytest.assertion" in text or "@pytest_ar" in text:
+        return "pytest has rewritten this `assert`: move the kernel out of the test file, or use `if` and `raise`"
     call = _CALL.search(text)
     if call is None:
         first = " ".join(text.strip().split("\n\n")[0].split("\nDuring:")[0].split())
@@ -79,7 +81,7 @@ def _gist(text: str) -> str:
             return "a device function can return an array only if it is one of its arguments"
         return re.sub(r"Module\(<module '([\w.]+)'.*?>\)", r"module \1", first)
     reasons = [reason for reason in _REASON.findall(text) if not reason.startswith("No implementation")]
-    if any(reason.startswith("Only accept returning of array") for reason in reasons):
+    if "Only accept returning of array" in text:
         return (
             f"`{call[2]}` makes a new array, and device code cannot allocate memory: use cuda.local.array()"
         )

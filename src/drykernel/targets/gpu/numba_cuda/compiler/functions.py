@@ -6,7 +6,7 @@ import inspect
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from types import FunctionType, SimpleNamespace
-from typing import Any
+from typing import Any, NoReturn
 
 from numba.core import compiler, errors, types, typing
 
@@ -22,7 +22,6 @@ class DeviceFunction:
     def __init__(self, py_func: Callable[..., Any], options: Mapping[str, Any]) -> None:
         assert isinstance(py_func, FunctionType)
         self.py_func = py_func
-        self.__name__ = py_func.__name__
         self.targetoptions = options
         self.overloads: dict[ArgTypes, compiler.CompileResult] = {}
         self.declared: list[tuple[ArgTypes, types.Type | None]] = []
@@ -35,6 +34,9 @@ class DeviceFunction:
 
     def __repr__(self) -> str:
         return f"<device function {self.py_func.__qualname__}>"
+
+    def __call__(self, *args: object) -> NoReturn:
+        raise TypeError(f"only a kernel can call {self!r}")
 
     @property
     def _numba_type_(self) -> types.Dispatcher:

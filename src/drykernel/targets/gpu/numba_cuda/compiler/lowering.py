@@ -107,6 +107,13 @@ class CheckedLower(lowering.Lower):
         loops.burn_fuel(self.builder)
         return super()._lower_call_RecursiveCall(fnty, expr, signature)
 
+    def lower_expr(self, resty: types.Type, expr: numba_ir.Expr) -> ir.Value:
+        if expr.op == "unary":
+            # A function's type learns its implementations by typing calls, which inference did without it.
+            function = self.context.typing_context.resolve_value_type(expr.fn)
+            function.get_call_type(self.context.typing_context, self.fndesc.calltypes[expr].args, {})
+        return super().lower_expr(resty, expr)
+
     def loadvar(self, name: str) -> ir.Value:
         value = super().loadvar(name)
         return self.frame.set_taints(value, lambda: self._variable_taints(name))
