@@ -70,11 +70,11 @@ class WatchedList(StandIn):
     def __delitem__(self, index: Any) -> None:
         self._resize("`del`", "__delitem__", index)
 
-    def __iadd__(self, values: Any) -> WatchedList:
+    def __iadd__(self, values: Any) -> WatchedList:  # type: ignore[misc]
         self._resize("`+=`", "extend", list(values))
         return self
 
-    def __imul__(self, times: int) -> WatchedList:
+    def __imul__(self, times: int) -> WatchedList:  # type: ignore[misc]
         self._resize("`*=`", "__imul__", times)
         return self
 
@@ -130,7 +130,7 @@ class WatchedList(StandIn):
             stop_out_of_bounds(
                 self._watch.site(self._name), self._slots.address, is_write, 0, [index], [size]
             )
-        return index + size if index < 0 else index
+        return int(index) % size
 
     def _read(self, position: int) -> Any:
         self._slots.read(self._name, position)
@@ -193,7 +193,7 @@ class WatchedDict(StandIn, MutableMapping[Any, Any]):
         del self._original[key]
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._original)
+        yield from self._original
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._values(), name)

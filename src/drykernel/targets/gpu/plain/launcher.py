@@ -15,6 +15,7 @@ from drykernel.core.session import current_session
 from drykernel.core.sites import Site, site_number
 from drykernel.core.spans import Span, caller_span, instruction_span, is_user_file
 from drykernel.targets.gpu.device import current_device
+from drykernel.targets.gpu.driver_errors import CudaAPIError
 from drykernel.targets.gpu.kernel import Dim3, Geometry, KernelCall
 from drykernel.targets.gpu.plain.containers import running_thread
 from drykernel.targets.gpu.plain.reach import Reach, parameter_names
@@ -44,7 +45,7 @@ def launch(
     with ExitStack() as undo:
         _launches.append(watch)
         undo.callback(_launches.pop)
-        reach = Reach(watch, undo, getattr(kernel, "__module__", None) or "__main__")
+        reach = Reach(watch, undo, getattr(getattr(kernel, "func", kernel), "__module__", None) or "__main__")
         arguments = list(map(reach.stand_in, args, parameter_names(kernel, 2 + len(args))[2:]))
         function = reach.stand_in(kernel, name)
         reach.finish()
@@ -56,6 +57,8 @@ def launch(
         try:
             device.launch(call, geometry, device.default_stream)
             device.synchronize()
+        except CudaAPIError:
+            pass  # The launch is past a limit of the device, and the finding says which.
         finally:
             body.release()
             watch.views.clear()

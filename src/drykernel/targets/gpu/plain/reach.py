@@ -185,8 +185,8 @@ class Reach:
         return is_user_file(file) and (at_home or "-packages" not in file)
 
     def _is_users_class(self, cls: type) -> bool:
-        if cls is SimpleNamespace or cls.__module__ in (self._home_package, "__main__"):
-            return cls.__module__ != "builtins"
+        if cls is SimpleNamespace or cls.__module__ == "__main__":
+            return True
         module = sys.modules.get(cls.__module__)
         return module is None or self._is_users(
             cls.__module__, getattr(module, "__file__", "<frozen module>")

@@ -82,6 +82,7 @@ class Slots:
         self._tokens = tokens.reshape(-1)
         self._count = tokens.size
         region = watch.memory.adopt(self._tokens.view(np.uint8), name, "global", watch.origin)
+        region.known_as[name] = tokens
         self.address = region.address
         watch.views.append(region.view(tokens, name))
 

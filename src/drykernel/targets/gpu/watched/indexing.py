@@ -37,6 +37,7 @@ def check_bounds(site: int, array: NDArray[Any], index: Sequence[object], is_wri
 def element_addresses(array: NDArray[Any], index: Any = Ellipsis) -> NDArray[np.int64]:
     """The address of each element of `array[index]`, in its shape."""
     addresses = np.broadcast_to(np.int64(address_of(array)), array.shape)[index]
-    for positions, stride in zip(np.indices(array.shape, sparse=True), array.strides, strict=True):
+    axes: tuple[NDArray[Any], ...] = np.indices(array.shape, sparse=True)
+    for positions, stride in zip(axes, array.strides, strict=True):
         addresses = addresses + np.broadcast_to(positions, array.shape)[index] * stride
     return np.asarray(addresses)

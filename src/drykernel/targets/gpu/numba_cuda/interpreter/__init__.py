@@ -5,5 +5,6 @@ from the compiler, and all but the plainest arithmetic is compiled on demand, so
 """
 
 from drykernel.targets.gpu.numba_cuda.interpreter.body import python_body
+from drykernel.targets.gpu.numba_cuda.interpreter.frozen import freeze
 
-__all__ = ["python_body"]
+__all__ = ["freeze", "python_body"]

@@ -27,7 +27,7 @@ from drykernel.targets.gpu.numba_cuda.library import stubs
 Operator = Callable[..., Any]
 
 _COMPARISONS = (operator.lt, operator.le, operator.gt, operator.ge, operator.eq, operator.ne)
-_RING = (operator.add, operator.sub, operator.mul, operator.neg)
+_RING = (operator.add, operator.sub, operator.mul)
 _BITWISE = (operator.and_, operator.or_, operator.xor)
 DIVISIONS = (operator.truediv, operator.floordiv, operator.mod)
 _implementations: dict[tuple[object, ...], Scalar] = {}
@@ -105,7 +105,8 @@ def _implementation(operation: Operator, argtypes: tuple[Type, ...]) -> Scalar:
     result, parameters = signature.return_type, signature.args
     if operation not in (*_COMPARISONS, *_RING, *_BITWISE, *DIVISIONS):
         return compiled()
-    if all(isinstance(kind, types.Integer) for kind in parameters) and result not in types.real_domain:
+    is_whole = all(isinstance(kind, types.Integer) for kind in parameters)
+    if is_whole and (operation not in DIVISIONS or set(parameters) == {result}):
         number: type = int
         finish = bool if operation in _COMPARISONS else _wrapper(result)
     elif len(set(parameters)) == 1 and parameters[0] in types.real_domain and operation not in DIVISIONS[1:]:
@@ -114,10 +115,7 @@ def _implementation(operation: Operator, argtypes: tuple[Type, ...]) -> Scalar:
         finish = bool if operation in _COMPARISONS else float if result == types.float64 else _to_float32
     else:
         return compiled()
-    readers = [_reader(*pair, number) for pair in zip(argtypes, parameters, strict=True)]
-    if len(readers) == 1:
-        return lambda x: finish(operation(readers[0](x)))
-    first, second = readers
+    first, second = (_reader(*pair, number) for pair in zip(argtypes, parameters, strict=True))
     if operation not in DIVISIONS:
         return lambda x, y: finish(operation(first(x), second(y)))
     # A device has its own answers for a zero divisor, and for the one quotient that overflows.

@@ -38,7 +38,8 @@ def python_body(
     dispatcher: Any, argtypes: Sequence[Type], values: Sequence[Any], geometry: Geometry
 ) -> InterpretedBody:
     """The kernel must have compiled for `argtypes`. Arrays and records in `values` alias checked memory."""
-    programs, argtypes = _programs.setdefault(dispatcher, {}), tuple(argtypes)
+    # `recompile` replaces the device function, and with it the frozen globals.
+    programs, argtypes = _programs.setdefault(dispatcher.device_function, {}), tuple(argtypes)
     if argtypes not in programs:
         programs[argtypes] = Program(dispatcher, argtypes)
     arguments = tuple(cast(normalized(value), kind) for value, kind in zip(values, argtypes, strict=True))

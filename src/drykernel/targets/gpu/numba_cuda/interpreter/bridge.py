@@ -9,7 +9,7 @@ from types import FunctionType
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, errors, extending, types, utils
+from numba.core import cgutils, errors, extending, types
 
 from drykernel.core.spans import Span
 from drykernel.targets.gpu.numba_cuda.compiler import context, linker, loader
@@ -36,10 +36,7 @@ def resolve(function: object, argtypes: tuple[Type, ...]) -> tuple[object, Any]:
     with context.compiling():
         typing = context.descriptor.typing_context
         kind = typing.resolve_value_type(function)
-        signature = None
-        if function in utils.OPERATORS_TO_BUILTINS:
-            signature = typing.resolve_function_type(function, argtypes, {})
-        signature = signature or typing.resolve_function_type(kind, argtypes, {})
+        signature = typing.resolve_function_type(kind, argtypes, {})
     if signature is None:
         raise errors.TypingError(f"{function} does not take {argtypes}")
     return kind, signature

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import dis
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
@@ -28,7 +29,7 @@ class Frozen:
         self._values: dict[Path, Any] = {}
         codes = list(codes_within(function.__code__))
         self._locals = {name for code in codes for name in (*code.co_varnames, *code.co_cellvars)}
-        scope = {**function.__builtins__, **function.__globals__}
+        scope = {**vars(builtins), **function.__globals__}
         for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
             if cell != CellType():
                 scope[name] = cell.cell_contents
@@ -52,7 +53,10 @@ class Frozen:
             if isinstance(value, np.ndarray):
                 value.flags.writeable = False
         if (callee := python_function(value)) is not None and callee not in self.known:
-            Frozen(callee, self.known)
+            if callee in _declared:
+                self.known.update(_declared[callee].known | self.known)
+            else:
+                Frozen(callee, self.known)
         return normalized(value)
 
     def value_of(self, node: ast.expr) -> Any:
@@ -79,6 +83,16 @@ class Frozen:
 
 
 _MARK = ".interpreted"
+_declared: dict[FunctionType, Frozen] = {}
+
+
+def freeze(function: FunctionType) -> None:
+    """Take the values now, for a function that is compiled where it is decorated with a signature."""
+    _declared[function] = Frozen(function, {})
+
+
+def frozen_kernel(function: FunctionType) -> Frozen:
+    return _declared.get(function) or Frozen(function, {})
 
 
 def is_interpreted(function: object) -> bool:

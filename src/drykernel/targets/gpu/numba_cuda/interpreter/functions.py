@@ -19,7 +19,7 @@ from drykernel.core.spans import Span, is_user_file
 from drykernel.targets.gpu.numba_cuda.interpreter import bridge
 from drykernel.targets.gpu.numba_cuda.interpreter.arithmetic import cast
 from drykernel.targets.gpu.numba_cuda.interpreter.compiled import is_scalar
-from drykernel.targets.gpu.numba_cuda.interpreter.frozen import Frozen, python_function
+from drykernel.targets.gpu.numba_cuda.interpreter.frozen import Frozen, frozen_kernel, python_function
 from drykernel.targets.gpu.numba_cuda.interpreter.inference import merged_types
 from drykernel.targets.gpu.numba_cuda.interpreter.rewrite import rewrite
 from drykernel.targets.gpu.numba_cuda.interpreter.threads import Spot, current_thread
@@ -90,9 +90,10 @@ class Program:
     """One typing of a kernel, with all that it has called so far."""
 
     def __init__(self, kernel: Any, argtypes: tuple[Type, ...]) -> None:
-        self._frozen: dict[FunctionType, Frozen] = {}
+        frozen = frozen_kernel(kernel.py_func)
+        self._frozen = frozen.known
         self._callees: dict[tuple[object, ...], Function | None] = {}
-        self.kernel = Function(Frozen(kernel.py_func, self._frozen), [argtypes], bridge.options_of(kernel))
+        self.kernel = Function(frozen, [argtypes], bridge.options_of(kernel))
 
     def callee(
         self, callee: Any, arguments: tuple[Any, ...], options: dict[str, Any]

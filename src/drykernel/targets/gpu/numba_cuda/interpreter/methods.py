@@ -91,7 +91,8 @@ def iterate(spot: Spot, source: Any) -> Iterator[Any]:
         return (memory.get_item(spot, source, position) for position in range(len(source)))
     if isinstance(source, Flat):
         return _values(spot, source.array)
-    return iter(source)
+    items: Iterator[Any] = iter(source)
+    return items
 
 
 def _values(spot: Spot, array: Array) -> Iterator[Any]:
