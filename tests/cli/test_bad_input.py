@@ -38,7 +38,8 @@ def assert_no_frames_of_ours(outcome):
             id="typing",
         ),
         pytest.param(HEAD + "cuda.to_device(np.zeros(2))[5]\n", 4, 3, "IndexError", id="host-index"),
-        pytest.param(HEAD + "cuda.device_array(2**34, np.int16)\n", 3, 3, "GiB", id="allocation-limit"),
+        pytest.param(HEAD + "cuda.device_array(39 * 2**30, np.int8)\n", 3, 3, "GiB", id="allocation-limit"),
+        pytest.param(HEAD + "cuda.device_array(2**44)\n", 4, 3, "\nCudaAPIError: ", id="device-memory"),
     ],
 )
 def test_the_problem_is_shown_at_the_users_line(command, source, code, line, text):
@@ -66,7 +67,8 @@ def test_a_block_past_the_devices_limit_is_an_invalid_launch(command):
     outcome = command.run_source(FILL + "fill[1, 2048](np.zeros(1))\n")
     [finding] = outcome.report["findings"]
     assert (outcome.code, finding["kind"], places(finding)) == (1, "invalid-launch", {("program.py", 6)})
-    assert_no_frames_of_ours(outcome)
+    assert outcome.report["problems"] == []
+    assert "Traceback" not in outcome.stderr
 
 
 def test_a_grid_past_our_limit_is_unsupported(command):
@@ -76,7 +78,9 @@ def test_a_grid_past_our_limit_is_unsupported(command):
 
 
 def test_a_crashing_host_keeps_its_findings(command):
-    outcome = command.run_source(FILL + "fill[1, 1](np.zeros(0))\nimport ctypes; ctypes.string_at(0)\n")
+    outcome = command.run_source(
+        FILL + "fill[1, 1](np.zeros(0)); cuda.synchronize()\nimport ctypes; ctypes.string_at(0)\n"
+    )
     assert (outcome.code, outcome.report["findings"][0]["kind"]) == (1, "out-of-bounds")
     assert "segmentation fault" in outcome.stderr
 

@@ -10,6 +10,7 @@ import atexit
 import faulthandler
 import functools
 import json
+import math
 import os
 import signal
 import sys
@@ -54,13 +55,15 @@ class _Hooks:
     def __init__(self, session: StreamedSession) -> None:
         self._session = session
         self._bar = console.ProgressBar()
-        self._stopped_at: float | None = None
+        self._interrupted_at = -math.inf
+        self._told_to_stop = False
         self._judged: BaseException | None = None
         self._failed_late = False
         session.on_progress = self._bar.update
 
     def install(self) -> None:
         sys.excepthook = self._on_exception
+        sys.unraisablehook = self._on_unraisable
         threading.excepthook = self._on_thread_exception
         if "--multiprocessing-fork" in sys.orig_argv:
             self._watch_worker()
@@ -115,12 +118,14 @@ class _Hooks:
             raise SystemExit(1) from None
 
     def _stopping(self) -> bool:
-        return self._stopped_at is not None and time.monotonic() - self._stopped_at < _SAME_STOP_SECONDS
+        return self._told_to_stop or isinstance(self._judged, KeyboardInterrupt)
 
     def _on_stop(self, number: int, frame: FrameType | None) -> None:
-        if number == STOP_SIGNAL and self._stopping():
-            return
-        self._stopped_at = time.monotonic()
+        if number == STOP_SIGNAL:
+            self._told_to_stop = True
+            if time.monotonic() - self._interrupted_at < _SAME_STOP_SECONDS:
+                return
+        self._interrupted_at = time.monotonic()
         self._bar.clear()
         self._session.flush()
         self._session.send_standing(standing(active_sessions(), frame))
@@ -131,6 +136,12 @@ class _Hooks:
     def _on_exception(self, _: type[BaseException], error: BaseException, __: TracebackType | None) -> None:
         self._judge(error)
 
+    def _on_unraisable(self, failure: sys.UnraisableHookArgs) -> None:
+        """A stop that lands in a destructor or a callback from C cannot unwind the program."""
+        if self._told_to_stop and isinstance(failure.exc_value, KeyboardInterrupt):
+            _real_exit(1)
+        sys.__unraisablehook__(failure)
+
     def _on_thread_exception(self, failure: threading.ExceptHookArgs) -> None:
         if failure.exc_value is not None and not isinstance(failure.exc_value, SystemExit):
             self._judge(failure.exc_value)
@@ -140,9 +151,10 @@ class _Hooks:
 
         self._judged = error
         self._bar.clear()
-        if isinstance(error, KeyboardInterrupt) and self._stopped_at is not None:
+        # Libraries turn an interruption into other exceptions, such as an ImportError.
+        if self._told_to_stop or (isinstance(error, KeyboardInterrupt) and self._interrupted_at > -math.inf):
             return
-        problem = failures.problem_for(error)
+        problem = failures.problem_for(error, self._session.findings.values())
         if problem is None:
             self._session.send_abort()
         else:

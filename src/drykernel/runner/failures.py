@@ -11,11 +11,13 @@ from __future__ import annotations
 import linecache
 import opcode
 import os
+import re
 import traceback
+from collections.abc import Iterable
 from types import TracebackType
 
 from drykernel.core.errors import DrykernelError, RunAborted
-from drykernel.core.findings import Location
+from drykernel.core.findings import Finding, Kind, Location
 from drykernel.core.spans import Span, instruction_span, is_user_file
 from drykernel.report.model import FaultsFoundError, Problem, Trouble
 from drykernel.report.sources import source_line
@@ -36,7 +38,7 @@ def is_our_file(file: str) -> bool:
     return file.startswith(_OUR_ROOT)
 
 
-def problem_for(error: BaseException) -> Problem | None:
+def problem_for(error: BaseException, findings: Iterable[Finding] = ()) -> Problem | None:
     """What to report of an exception that ended a program. None if the findings already say it."""
     if isinstance(error, RunAborted | FaultsFoundError):
         return None
@@ -54,6 +56,9 @@ def problem_for(error: BaseException) -> Problem | None:
     if inside and _is_our_bug(error, inside, steps[-1]):
         module = inside[-1].tb_frame.f_globals.get("__name__")
         return our_bug(f"{_described(error)} (in {module}, line {inside[-1].tb_lineno})", locations)
+    rejected = (found for found in findings if found.kind is Kind.INVALID_LAUNCH)
+    if inside and any(at.span == span for found in rejected for at in found.locations):
+        return None
     return Problem(Trouble.PROGRAM_FAILED, _described(error), locations, help=_import_advice(steps))
 
 
@@ -76,7 +81,8 @@ def traceback_text(error: BaseException) -> str:
                 kept.append(frame)
         link.stack[:] = kept
         pending += filter(None, (link.__cause__, link.__context__, *(link.exceptions or ())))
-    return "".join(summary.format())
+    # Our classes stand in for the vendor's, so their modules would only confuse.
+    return re.sub(r"(?m)^drykernel(\.\w+)*\.(?=\w+(:|$))", "", "".join(summary.format())) + "\n"
 
 
 def _steps(step: TracebackType | None) -> list[TracebackType]:

@@ -19,6 +19,7 @@ from drykernel.runner.targets import Target
 
 _STACK_LINE = re.compile(r'^  File "(.*)", line (\d+) in ', re.MULTILINE)
 _CRASH_HEADING = "Fatal Python error: "
+_UNRUN = "a launch runs when the host waits for it, so any that was still queued is unchecked"
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ def _problems(account: Account) -> list[Problem]:
     locations = _host_location(frames)
     if frames and is_our_file(frames[0].file):
         return [*account.problems, our_bug(f"drykernel crashed: {cause}", locations)]
-    return [*account.problems, Problem(Trouble.PROGRAM_FAILED, f"it crashed: {cause}", locations)]
+    return [*account.problems, Problem(Trouble.PROGRAM_FAILED, f"it crashed: {cause}", locations, (_UNRUN,))]
 
 
 def _explained(status: int, problems: list[Problem], accounts: list[Account]) -> bool:
