@@ -73,8 +73,10 @@ def test_casts_to_integers_saturate(on_device):
 
 
 def test_integer_division_never_traps(on_device):
-    got = on_device(lambda x, y: (x // y, x % y), [7, INT64_MIN, -7], [0, -1, 2], dtype=np.int64, results=2)
-    assert got.tolist() == [[0, 0, -4], [0, 0, 1]]
+    got = on_device(
+        lambda x, y: (x // y, x % y, -y), [7, INT64_MIN, -7], [0, -1, 2], dtype=np.int64, results=3
+    )
+    assert got.tolist() == [[0, 0, -4], [0, 0, 1], [0, 1, -2]]
 
 
 def test_shifts_past_the_width_clamp(on_device):

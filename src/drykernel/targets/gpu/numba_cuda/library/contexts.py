@@ -54,18 +54,26 @@ def _template(function: object, typing_key: object) -> type:
     return type("DeviceLibrary", (AbstractTemplate,), members)
 
 
+@functools.cache
+def _function_type(function: object, known: Type | None) -> Type:
+    """Our template, then Numba's. It must stay alive: it remembers which one typed each call."""
+    if known is None:
+        return types.Function(_template(function, function))
+    return types.Function((_template(function, known.typing_key), *known.templates))
+
+
 class DeviceTyping(TypingContext):
     def resolve_value_type(self, value: object) -> Type:
         if _has_rule(value):
-            return self._function_type(value)
+            return _function_type(value, self._lookup_global(value))
         if isinstance(value, np.generic) and value.dtype.name == "bfloat16":
             return bfloat16
         return super().resolve_value_type(value)
 
     def resolve_function_type(self, function: object, args: Sequence[Type], keywords: Any) -> Signature:
         # Operators arrive as themselves, not as types.
-        if _has_rule(function) and not keywords and (found := find_case(self, function, _plain(args))):
-            return found.signature
+        if _has_rule(function):
+            function = self.resolve_value_type(function)
         return super().resolve_function_type(function, args, keywords)
 
     def resolve_getattr(self, owner: Type, attribute: str) -> Type:
@@ -78,12 +86,6 @@ class DeviceTyping(TypingContext):
         if first != second and isinstance(first, types.Number) and isinstance(second, types.Number):
             first, second = (types.float32 if each == bfloat16 else each for each in (first, second))
         return super().unify_pairs(first, second)
-
-    def _function_type(self, function: object) -> Type:
-        known = self._lookup_global(function)
-        if known is None:
-            return types.Function(_template(function, function))
-        return types.Function((_template(function, known.typing_key), *known.templates))
 
 
 class DeviceArithmetic(TargetContext):

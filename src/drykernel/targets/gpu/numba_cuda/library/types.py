@@ -11,6 +11,8 @@ from numba.core.datamodel import manager, models
 from numba.core.typeconv import Conversion
 from numba.np import numpy_support
 
+from drykernel.targets.gpu.numba_cuda.library import stubs
+
 Type = Any
 
 
@@ -46,10 +48,15 @@ class VectorType(types.Type):
         self.attr_names = tuple("xyzw"[:num_elements])
         super().__init__(f"{base_type}x{num_elements}")
 
+    @property
+    def user_facing_object(self) -> stubs.LibraryFunction:
+        return stubs.function(self.name)
 
-def from_dtype(dtype: np.dtype[Any]) -> Type:
+
+def from_dtype(dtype: Any) -> Type:
     """As Numba's, and for ml_dtypes' bfloat16."""
-    return bfloat16 if dtype.name == "bfloat16" else numpy_support.from_dtype(dtype)
+    name = getattr(dtype, "__name__" if isinstance(dtype, type) else "name", None)
+    return bfloat16 if name == "bfloat16" else numpy_support.from_dtype(dtype)
 
 
 def as_dtype(numba_type: Type) -> np.dtype[Any]:
