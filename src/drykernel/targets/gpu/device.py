@@ -260,18 +260,23 @@ class Device:
                 self.run_queued()
             current_session().on_finish(self._finish)
             self._clock_ns += _OPERATION_NS
-            return self.host_memory.submit(stream, job, work, views, after)
+            operation = self.host_memory.submit(stream, job, work, views, after)
+            if producers := self.queue.unordered_producers(operation):
+                # Were these to come second, one race would also show as a read of undefined memory.
+                self.run(producers, alone=True)
+            return operation
 
     # Running and waiting
 
-    def run(self, operations: list[Operation]) -> bool:
+    def run(self, operations: list[Operation], *, alone: bool = False) -> bool:
         """Let operations end without ordering the host after them. False if they are blocked."""
         with self:
             if self.queue.running:
                 return all(operation.done for operation in operations)
             self.host_memory.settle()
+            self.host_memory.wake_spinners()
             try:
-                return self.queue.run(operations)
+                return self.queue.run(operations, alone=alone)
             except (RunAborted, KeyboardInterrupt):
                 self.queue.abandon()
                 raise

@@ -87,6 +87,7 @@ class HostMemory:
         self._buffers: weakref.WeakValueDictionary[int, HostBuffer] = weakref.WeakValueDictionary()
         self._in_use: dict[HostBuffer, None] = {}
         self._held_reads: dict[object, tuple[View, int, int]] = {}
+        self._doorbell = device.memory.allocate(1, "the doorbell", "host").view()
 
     def allocate(self, size_bytes: int, space: str) -> HostBuffer:
         """Memory of the space "pinned", "mapped" or "managed"."""
@@ -131,6 +132,11 @@ class HostMemory:
         """Whether unfinished work can see what the host stores."""
         return any(buffer.busy for buffer in self._in_use)
 
+    def wake_spinners(self) -> None:
+        """A spinning kernel looks again only after a checked store, and not all of the host's are checked."""
+        if self._device.queue.scheduler.blocked and self.is_shared():
+            self._device.host.write(self._doorbell, UNKNOWN_SITE)
+
     # The host's accesses
 
     def access(self, buffer: HostBuffer, array: NDArray[Any], span: Span | None, *, write: bool) -> None:
@@ -160,7 +166,8 @@ class HostMemory:
         if count < _READS_THAT_MAKE_A_POLL:
             self._held_reads[key] = view, site, count
             if len(self._held_reads) > _MAX_HELD_READS:
-                self.settle()
+                # This settles the reads, and lets a loop that polls a great many locations end.
+                device.run(list(buffer.uses.values()))
             return
         held, self._held_reads = self._held_reads, {}
         uses = list(buffer.uses.values())
@@ -217,16 +224,13 @@ class HostMemory:
         if mirrored and work is not None:
             self._book_changes(mirrored)
             work = functools.partial(self._run_mirrored, work, mirrored)
-        operation = self._device.queue.submit(stream, job, work, after)
+        operation = self._device.queue.submit(stream, job, work, views, after)
         if self._in_use:
             self._in_use = {buffer: None for buffer in self._in_use if buffer.busy}
         for buffer, _ in shared:
             buffer.uses = {other: use for other, use in buffer.uses.items() if not use.waited}
             buffer.uses[stream] = operation
             self._in_use[buffer] = None
-        if any(buffer.region.space == "mapped" for buffer, _ in mirrored):
-            # The host may poll this memory unseen, and must not wait for ever.
-            self._device.run([operation])
         return operation
 
     def _define_unseen_stores(self, buffer: HostBuffer) -> None:

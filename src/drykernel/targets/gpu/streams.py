@@ -7,11 +7,13 @@ short; only a wait orders the host after it. Stream priorities and graphs are le
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from drykernel.core.actors import Actor, Release
-from drykernel.core.memory import Job
+from drykernel.core.memory import Job, Scan, View
 from drykernel.core.scheduler import Policy, Scheduler, Signal, Steps, Task, Wait
 
 Work = Callable[[Actor], Steps | None]
@@ -45,6 +47,7 @@ class Operation:
     """Its place in the stream, from 1."""
     job: Job
     work: Work | None
+    views: Sequence[View]
     submission: Release
     after: list[Operation]
     """Operations of other streams that it waits for."""
@@ -94,7 +97,7 @@ class WorkQueue:
         return [stream.last for stream in self.unwaited if stream.last is not None]
 
     def submit(
-        self, stream: Stream, job: Job, work: Work | None, after: Iterable[Operation] = ()
+        self, stream: Stream, job: Job, work: Work | None, views: Sequence[View], after: Iterable[Operation]
     ) -> Operation:
         earlier = [*self.predecessors(stream), *after]
         covers: dict[Stream, int] = {}
@@ -104,15 +107,41 @@ class WorkQueue:
                     covers[other] = count
         stream.num_submitted = covers[stream] = stream.num_submitted + 1
         foreign = [operation for operation in earlier if operation.stream is not stream]
-        operation = Operation(stream, stream.num_submitted, job, work, self.host.release(), foreign, covers)
+        operation = Operation(
+            stream, stream.num_submitted, job, work, views, self.host.release(), foreign, covers
+        )
         stream.last = operation
         stream.queue.append(operation)
         self.unwaited[stream] = None
         self.num_pending += 1
         return operation
 
-    def run(self, operations: list[Operation]) -> bool:
-        """Run until these have ended, which orders nothing. False if they are blocked."""
+    def unordered_producers(self, operation: Operation) -> list[Operation]:
+        """Queued work that is not ordered before `operation` and may yet define memory that it uses."""
+        if len(self.unwaited) == 1:
+            return []
+        regions = {view.region for view in operation.views}
+        sharing = [
+            (earlier, view)
+            for stream in self.unwaited
+            if stream.queue and not operation.follows(stream.queue[-1])
+            for earlier in stream.queue
+            for view in earlier.views
+            if view.region in regions and not operation.follows(earlier)
+        ]
+        return [
+            earlier
+            for earlier, view in sharing
+            if any(np.may_share_memory(view.array, own.array) for own in operation.views)
+            and len(view.scan(Scan.UNDEFINED))
+        ]
+
+    def run(self, operations: list[Operation], *, alone: bool = False) -> bool:
+        """Run until these have ended, which orders nothing. False if they are blocked.
+
+        Seed 0 leaves other streams alone unless they must help. Other seeds let them interleave, except
+        with `alone`.
+        """
         remaining = [operation for operation in operations if not operation.done]
         if not remaining:
             return True
@@ -124,8 +153,7 @@ class WorkQueue:
 
         self.running = True
         try:
-            # Seed 0 leaves other streams alone unless they must help; other seeds let them interleave.
-            if self.scheduler.policy.seed == 0:
+            if alone or self.scheduler.policy.seed == 0:
                 self._want(remaining)
                 if self.scheduler.run_until(ended):
                     return True
@@ -189,6 +217,6 @@ class WorkQueue:
         operation = stream.queue.popleft()
         operation.completion = stream.actor.release()
         # An ended operation keeps neither arrays nor the chain of its predecessors alive.
-        operation.work, operation.after = None, []
+        operation.work, operation.views, operation.after = None, (), []
         self.num_pending -= 1
         self.scheduler.notify(stream.progressed)

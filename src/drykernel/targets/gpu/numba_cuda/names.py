@@ -99,7 +99,7 @@ FACADES = {
                 "from_record_like auto_device is_cuda_ndarray require_cuda_ndarray "
                 "verify_cuda_ndarray_interface",
             ),
-            **_from(".host.layout", "errmsg_contiguous_buffer"),
+            **_from(".host.layout", "errmsg_contiguous_buffer is_contiguous"),
         },
         refused=_set("IpcArrayHandle"),
     ),

@@ -10,8 +10,8 @@ import functools
 import importlib
 import sys
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, NoReturn
@@ -174,28 +174,37 @@ class _Bindings:
             table["cuda"] = value
 
 
-_lock = threading.Lock()
-_entered: list[_Bindings | None] = []
+class _Installation:
+    """Not a generator, whose finalizer would run at the exit of a process that never leaves it."""
 
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._depth = 0
+        self._displaced: _Bindings | None = None
 
-@contextmanager
-def installed() -> Iterator[None]:
-    """Inside, `numba.cuda` and its submodules are ours. It nests, and leaving restores what was there."""
-    with _lock:
-        displaced = None
-        if not _entered:
-            displaced = _Bindings()
-            sys.meta_path.insert(0, _FINDER)
-        _entered.append(displaced)
-    try:
-        if displaced is not None and _ROOT in displaced.modules:
-            # Code that has imported it before may now spell it `numba.cuda` with no new import.
-            importlib.import_module(_ROOT)
-        yield
-    finally:
-        with _lock:
-            displaced = _entered.pop()
-            if displaced is not None:
+    def __enter__(self) -> None:
+        with self._lock:
+            self._depth += 1
+            if self._displaced is None:
+                self._displaced = _Bindings()
+                sys.meta_path.insert(0, _FINDER)
+                if _ROOT in self._displaced.modules:
+                    # Code that has imported it before may now spell it `numba.cuda` with no new import.
+                    importlib.import_module(_ROOT)
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._depth -= 1
+            if self._depth == 0 and self._displaced is not None and not sys.is_finalizing():
                 sys.meta_path.remove(_FINDER)
                 _Bindings()
-                displaced.restore()
+                self._displaced.restore()
+                self._displaced = None
+
+
+_installation = _Installation()
+
+
+def installed() -> AbstractContextManager[None]:
+    """Inside, `numba.cuda` and its submodules are ours. It nests, and leaving restores what was there."""
+    return _installation

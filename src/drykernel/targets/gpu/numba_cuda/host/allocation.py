@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,13 +20,17 @@ from drykernel.targets.gpu.numba_cuda.host.arrays import (
     from_cuda_array_interface,
 )
 from drykernel.targets.gpu.numba_cuda.host.layout import Layout
+from drykernel.targets.gpu.numba_cuda.host.naming import name_after_assignment, name_after_variable
 from drykernel.targets.gpu.numba_cuda.host.pointers import host_bytes
 from drykernel.targets.gpu.numba_cuda.host.watched import WatchedArray, watch
 
 
 def to_device(obj: Any, stream: object = 0, copy: bool = True, to: Any = None) -> Any:
     if to is None:
-        return auto_device(obj, stream, copy, user_explicit=True)[0]
+        to, is_new = auto_device(obj, stream, copy, user_explicit=True)
+        if is_new:
+            name_after_assignment(to.region, to.array, sys._getframe(1))
+        return to
     if copy:
         to.copy_to_device(obj, stream=stream)
     return to
@@ -34,18 +39,23 @@ def to_device(obj: Any, stream: object = 0, copy: bool = True, to: Any = None) -
 def device_array(
     shape: Any, dtype: DTypeLike = np.float64, strides: Any = None, order: str = "C", stream: object = 0
 ) -> DeviceNDArray:
-    layout = Layout.of(shape, strides, dtype, order)
-    return DeviceNDArray(layout.shape, layout.strides, layout.dtype, stream)
+    return _device_array(Layout.of(shape, strides, dtype, order), stream)
 
 
 def device_array_like(ary: Any, stream: object = 0) -> DeviceNDArray:
-    layout = Layout.like(ary)
-    return DeviceNDArray(layout.shape, layout.strides, layout.dtype, stream)
+    return _device_array(Layout.like(ary), stream)
+
+
+def _device_array(layout: Layout, stream: object) -> DeviceNDArray:
+    array = DeviceNDArray(layout.shape, layout.strides, layout.dtype, stream)
+    name_after_assignment(array.region, array.array, sys._getframe(2))
+    return array
 
 
 def _host_array(layout: Layout, space: str, kind: type[WatchedArray], stream: object = 0) -> Any:
     buffer = current_device().host_memory.allocate(layout.size_bytes, space)
     array = watch(layout.over(buffer.region.storage), buffer, kind)
+    name_after_assignment(buffer.region, np.asarray(array), sys._getframe(2))
     if stream:
         array.stream = stream
     return array
@@ -95,6 +105,8 @@ def _registered(arrays: tuple[Any, ...], space: str) -> Iterator[list[HostBuffer
         for array in arrays:
             buffers.append(host_memory.register(host_bytes(array), space))
             stack.callback(host_memory.unregister, buffers[-1])
+            if type(array) is np.ndarray:
+                name_after_variable(buffers[-1].region, array)
         yield buffers
 
 

@@ -95,30 +95,30 @@ class PreparedArguments:
 def prepare_arguments(args: Sequence[Any], names: Sequence[str], stream: Any = 0) -> PreparedArguments:
     """`stream` is the one that the program gave: 0, None or a `cuda.stream()`."""
     prepared = PreparedArguments()
-    views: list[View] = []
-
-    def prepare(value: Any, name: str) -> Any:
-        if isinstance(value, _SCALARS):
-            return value
-        if isinstance(value, tuple):
-            fields = getattr(value, "_fields", None)
-            if fields is None:
-                return tuple(prepare(item, f"{name}[{place}]") for place, item in enumerate(value))
-            return type(value)(*(prepare(getattr(value, field), f"{name}.{field}") for field in fields))
-        on_device = as_device_array(value)
-        if on_device is None:
-            hint = wrap_arg(value)
-            if not isinstance(hint.value, np.ndarray | np.void) and as_device_array(hint.value) is None:
-                return hint.value
-            on_device = hint.to_device(prepared.after_launch, stream, name)
-        if isinstance(on_device, DeviceNDArray) and on_device.region.space == "mapped":
-            prepared.after_launch.append(functools.partial(look_after, on_device.array, device_writes=True))
-        views.append(on_device.as_view(name))
-        return on_device.array[()] if isinstance(on_device, DeviceRecord) else on_device.array
-
     prepared.values = tuple(
-        prepare(value, names[place] if place < len(names) else f"argument {place + 1}")
+        _prepare(prepared, value, names[place] if place < len(names) else f"argument {place + 1}", stream)
         for place, value in enumerate(args)
     )
-    prepared.views = tuple(views)
     return prepared
+
+
+def _prepare(prepared: PreparedArguments, value: Any, name: str, stream: Any) -> Any:
+    if isinstance(value, _SCALARS):
+        return value
+    if isinstance(value, tuple):
+        fields = getattr(value, "_fields", None)
+        labels = [f".{field}" for field in fields or ()] or [f"[{place}]" for place in range(len(value))]
+        items = [
+            _prepare(prepared, item, name + label, stream) for item, label in zip(value, labels, strict=True)
+        ]
+        return tuple(items) if fields is None else type(value)(*items)
+    on_device = as_device_array(value)
+    if on_device is None:
+        hint = wrap_arg(value)
+        if not isinstance(hint.value, np.ndarray | np.void) and as_device_array(hint.value) is None:
+            return hint.value
+        on_device = hint.to_device(prepared.after_launch, stream, name)
+    if isinstance(on_device, DeviceNDArray) and on_device.region.space == "mapped":
+        prepared.after_launch.append(functools.partial(look_after, on_device.array, device_writes=True))
+    prepared.views += (on_device.as_view(name),)
+    return on_device.array[()] if isinstance(on_device, DeviceRecord) else on_device.array

@@ -28,7 +28,12 @@ from drykernel.targets.gpu.numba_cuda.host.layout import (
 from drykernel.targets.gpu.numba_cuda.host.lookout import look_after
 from drykernel.targets.gpu.numba_cuda.host.pointers import MemoryPointer
 from drykernel.targets.gpu.numba_cuda.host.settings import refuse, setting, warn_of_performance
-from drykernel.targets.gpu.numba_cuda.host.streams import copy_stream_of, external_stream, stream_of
+from drykernel.targets.gpu.numba_cuda.host.streams import (
+    copy_stream_of,
+    default_stream,
+    external_stream,
+    stream_of,
+)
 from drykernel.targets.gpu.numba_cuda.host.watched import WatchedArray, watch
 
 
@@ -219,7 +224,7 @@ class _DeviceOnly(DeviceNDArrayBase):
             spread = np.broadcast_to(source.array, target.array.shape)
             copies.copy_on_device(target, source.region.view(spread), queue)
         if not stream:
-            current_device().synchronize(queue)
+            default_stream().synchronize()
 
 
 def _require_assignable(target: tuple[int, ...], source: tuple[int, ...]) -> None:
@@ -394,7 +399,7 @@ def from_cuda_array_interface(desc: dict[str, Any], owner: object = None, sync: 
     if desc.get("mask") is not None:
         raise NotImplementedError("Masked arrays are not supported")
     layout = Layout.of(desc["shape"], desc.get("strides"), desc["typestr"])
-    stream = 0 if desc.get("stream") is None else external_stream(desc["stream"])
+    stream: Any = 0 if desc.get("stream") is None else external_stream(desc["stream"])
     if layout.size_bytes == 0:
         return DeviceNDArray(layout.shape, layout.strides, layout.dtype, stream)
     address = desc["data"][0]
@@ -403,7 +408,7 @@ def from_cuda_array_interface(desc: dict[str, Any], owner: object = None, sync: 
     if region is None:
         raise refuse("device memory of another library (`__cuda_array_interface__`)")
     if stream and sync and setting("CUDA_ARRAY_INTERFACE_SYNC", 1):
-        device.synchronize(stream_of(stream))
+        stream.synchronize()
     pointer = MemoryPointer(region, address - region.address, layout.size_bytes, owner)
     return DeviceNDArray(layout.shape, layout.strides, layout.dtype, stream, pointer)
 

@@ -88,6 +88,11 @@ def core_of(array: NDArray[Any]) -> NDArray[Any]:
     return array[(*(slice(None) if stride else 0 for stride in array.strides), ...)]
 
 
+def is_contiguous(ary: Any) -> bool:
+    """Whether a host or device array is in C order, apart from the axes along which it is broadcast."""
+    return bool(core_of(getattr(ary, "array", ary)).flags.c_contiguous)
+
+
 def require_contiguous(array: NDArray[Any]) -> None:
     if not core_of(array).flags.forc:
         raise ValueError(errmsg_contiguous_buffer)

@@ -10,6 +10,7 @@ from __future__ import annotations
 import ast
 import sys
 import threading
+from collections import Counter
 from collections.abc import Iterator
 from types import FrameType
 from typing import Any
@@ -18,11 +19,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drykernel.core.session import current_session
-from drykernel.core.spans import instruction_span, is_user_file, user_frame
+from drykernel.core.spans import Span, caller_span, instruction_span, is_user_file, user_frame
 from drykernel.targets.gpu.device import current_device
 from drykernel.targets.gpu.numba_cuda.host import expressions
 from drykernel.targets.gpu.numba_cuda.host.watched import WatchedArray, check_access, needs_check
 
+_CALLS_PER_LINE = 16
 _INSTRUCTIONS_PER_CALL = 5_000
 _INSTRUCTIONS_PER_SESSION = 100_000
 
@@ -39,15 +41,26 @@ def _operations(frame: FrameType) -> dict[int, ast.AST]:
 
 
 class _Lookout(threading.local):
-    active = False
-    num_traced = 0
-    limit = 0
+    def __init__(self) -> None:
+        self.active = False
+        self.num_traced = 0
+        self.limit = 0
+        self.visits: Counter[Span | None] = Counter()
+
+    def has_budget_here(self) -> bool:
+        """A loop shows its faults in its first rounds, so later ones are not worth tracing."""
+        current_session().on_finish(self._finish)
+        span = caller_span()
+        self.visits[span] += 1
+        return self.visits[span] <= _CALLS_PER_LINE and self.num_traced < _INSTRUCTIONS_PER_SESSION
 
     def start(self) -> None:
-        self.limit = min(self.num_traced + _INSTRUCTIONS_PER_CALL, _INSTRUCTIONS_PER_SESSION)
-        if self.active or self.num_traced >= self.limit or sys.gettrace() is not None:
+        self.limit = self.num_traced + _INSTRUCTIONS_PER_CALL
+        if self.active:
             return
-        current_session().on_finish(self._finish)
+        if sys.gettrace() is not None:
+            self.give_up()
+            return
         self.active = True
         for frame in _user_frames():
             frame.f_trace, frame.f_trace_opcodes = self._on_step, True
@@ -61,9 +74,16 @@ class _Lookout(threading.local):
             if frame.f_trace == self._on_step:
                 frame.f_trace, frame.f_trace_opcodes = None, False
 
+    def give_up(self) -> None:
+        """The program may go on to poll its array unseen, and must not wait for ever."""
+        self._stop()
+        if current_device().host_memory.is_shared():
+            current_device().run_queued()
+
     def _finish(self) -> None:
         self._stop()
         self.num_traced = 0
+        self.visits.clear()
 
     def _on_call(self, frame: FrameType, event: str, argument: object) -> Any:
         if not is_user_file(frame.f_code.co_filename) or current_device().queue.running:
@@ -77,7 +97,7 @@ class _Lookout(threading.local):
         self.num_traced += 1
         device = current_device()
         if self.num_traced > self.limit or not (device.pageable.transfers or device.host_memory.is_shared()):
-            self._stop()
+            self.give_up()
             return None
         node = _operations(frame).get(frame.f_lasti)
         for array, write in [] if node is None else expressions.accesses(node, frame):
@@ -95,19 +115,20 @@ def look_after(array: object, *, device_writes: bool) -> None:
     if isinstance(array, WatchedArray) or not isinstance(array, np.ndarray):
         return
     with current_device():
-        if device_writes or _lookout.active or _may_be_stored_to(array):
+        if not _lookout.has_budget_here():
+            if not _lookout.active:
+                _lookout.give_up()
+        elif device_writes or _lookout.active or _may_be_stored_to(array):
             _lookout.start()
 
 
 def _may_be_stored_to(array: NDArray[Any]) -> bool:
     """Whether the calling code stores to the array anywhere. Most uploads are spared the tracing."""
     frame = user_frame()
-    if frame is None or _lookout.num_traced >= _INSTRUCTIONS_PER_SESSION:
+    if frame is None:
         return False
-    operations = _operations(frame).values()
-    _lookout.num_traced += len(operations)
     return any(
         write and np.may_share_memory(part, array)
-        for node in operations
+        for node in _operations(frame).values()
         for part, write in expressions.accesses(node, frame)
     )

@@ -134,7 +134,8 @@ class WatchedArray(np.ndarray[Any, np.dtype[Any]]):
             return _unwrap(value, None if selective else written)
 
         plain_args = [unwrap(value, name == "copyto" and place == 0) for place, value in enumerate(args)]
-        result = func(
+        # Calling `func` itself would come back here for a watched array in some other container.
+        result = getattr(func, "_implementation", func)(
             *plain_args, **{key: unwrap(value, key in ("out", "dst")) for key, value in kwargs.items()}
         )
         return result if kwargs.get("out") is None else kwargs["out"]
