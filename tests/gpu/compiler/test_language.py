@@ -167,7 +167,7 @@ def test_slices_iterators_and_array_methods(cuda):
             out[i] = value
         out[3] = a.sum()
         out[4] = a.flat[10]
-        out[5] = a.T[2, 1]
+        out[5] = a.T[2, 1] + a.max() - a.ravel()[11]
 
     a, out = np.arange(12).reshape(4, 3), np.zeros(6, np.int64)
     kernel[1, 1](a, out)

@@ -39,7 +39,13 @@ from drykernel.targets.gpu.numba_cuda.compiler.callconv import CheckedCallConv
 from drykernel.targets.gpu.numba_cuda.compiler.frame import frame_of
 from drykernel.targets.gpu.numba_cuda.compiler.hooks import I8, I64, POINTER
 from drykernel.targets.gpu.numba_cuda.compiler.library import Codegen, Reservation
-from drykernel.targets.gpu.numba_cuda.compiler.registry import TARGET, lowering_registry, typing_registry
+from drykernel.targets.gpu.numba_cuda.compiler.registry import (
+    TARGET,
+    lowering_registry,
+    program_lowering,
+    program_typing,
+    typing_registry,
+)
 from drykernel.targets.gpu.numba_cuda.compiler.source import SpanInterpreter
 from drykernel.targets.gpu.numba_cuda.host.arrays import as_device_array
 from drykernel.targets.gpu.numba_cuda.library.contexts import DeviceArithmetic, DeviceTyping
@@ -71,6 +77,7 @@ class TypingContext(DeviceTyping, typing.Context):
     def load_additional_registries(self) -> None:
         super().load_additional_registries()
         self.install_registry(typing_registry)
+        self.install_registry(program_typing)
 
     def refresh(self) -> None:
         # Numba keeps only the declarations for the current target, and never looks at the others again.
@@ -120,12 +127,13 @@ class TargetContext(DeviceArithmetic, cpu.CPUContext):
         self.install_registry(_intrinsic_registry)
         if lowering_registry in self._registries:
             self.install_registry(lowering_registry)
+            self.install_registry(program_lowering)
             return
         for name in _NUMBA_MODULES.split():
             importlib.import_module(f"numba.{name}")
         registries = [importlib.import_module(f"numba.{name}").registry for name in _NUMBA_REGISTRIES]
         # Of two definitions for the same types, the later one wins.
-        for registry in (*registries, imputils.builtin_registry, lowering_registry):
+        for registry in (*registries, imputils.builtin_registry, lowering_registry, program_lowering):
             self.install_registry(registry)
         entrypoints.init_all()
 

@@ -11,7 +11,7 @@ from numba.core import errors
 from drykernel.core.errors import InvalidInputError
 from drykernel.core.spans import Span, is_user_file
 
-COMPILE_ERRORS = (errors.NumbaError, errors.UnsupportedBytecodeError, NotImplementedError)
+COMPILE_ERRORS = (errors.NumbaError, errors.UnsupportedBytecodeError, NotImplementedError, ImportError)
 
 _COLOR = re.compile(r"\x1b\[[0-9;]*m")
 _PREAMBLE = re.compile(r"Failed in \w+ mode pipeline \(step: .*\)\n")
@@ -22,6 +22,32 @@ _OPERATORS = {
     "setitem": "assigning to an element",
     "static_getitem": "reading an element",
 }
+# What Numba says, and what to say instead.
+_KNOWN = (
+    (r"device code cannot allocate.*", r"\g<0>"),
+    (
+        r"Only accept returning of array",
+        "a device function can return an array only if it is one of its arguments",
+    ),
+    (
+        r"_pytest\.assertion|@pytest_ar",
+        "pytest has rewritten this `assert`: move the kernel out of the test file, or use `raise`",
+    ),
+    (
+        r"Untyped global name '(\w+)': Cannot determine Numba type of <class 'function'>",
+        r"`\1` is a plain Python function: decorate it with @cuda.jit(device=True)",
+    ),
+    (
+        r"Cannot modify readonly array",
+        "the array is read-only, as is every host array that a kernel reaches as a global: pass it as an argument",
+    ),
+    (r"Cannot bind .* to signature '(.*)' due to \"TypeError: (.*)\"", r"the call does not fit \1: \2"),
+    (r"is required for linear algebra", "NumPy's linear algebra is not available in device code"),
+    (
+        r"Unknown attribute '(\w+)' of type Module\(<module 'numpy.random'",
+        r"np.random.\1 is not available in device code: use numba.cuda.random",
+    ),
+)
 
 
 class KernelTypingError(errors.TypingError, InvalidInputError):
@@ -29,8 +55,11 @@ class KernelTypingError(errors.TypingError, InvalidInputError):
 
     def __init__(self, message: str, span: Span | None, details: str = "") -> None:
         where = "" if span is None else f'\nFile "{span.file}", line {span.line}'
-        super().__init__(f"{message}{where}\n\n{details}".rstrip(), highlighting=False)
-        self.message, self.span = message, span
+        errors.TypingError.__init__(self, f"{message}{where}\n\n{details}".rstrip(), highlighting=False)
+        self.message, self.span, self._details = message, span, details
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.message, self.span, self._details)
 
 
 _recent: deque[tuple[str, str, Span]] = deque(maxlen=32)
@@ -69,27 +98,22 @@ def _place(error: Exception, function: FunctionType) -> Span:
 
 
 def _gist(text: str) -> str:
-    for line in text.splitlines():
-        if "device code cannot allocate" in line:
-            return line[line.index("device code cannot allocate") :]
-    if "_pytest.assertion" in text or "@pytest_ar" in text:
-        return "pytest has rewritten this `assert`: move the kernel out of the test file, or use `if` and `raise`"
+    for pattern, wording in _KNOWN:
+        if match := re.search(pattern, text):
+            return match.expand(wording)
     call = _CALL.search(text)
     if call is None:
         first = " ".join(text.strip().split("\n\n")[0].split("\nDuring:")[0].split())
-        if first.startswith("Only accept returning of array"):
-            return "a device function can return an array only if it is one of its arguments"
-        return re.sub(r"Module\(<module '([\w.]+)'.*?>\)", r"module \1", first)
-    reasons = [reason for reason in _REASON.findall(text) if not reason.startswith("No implementation")]
-    if "Only accept returning of array" in text:
-        return (
-            f"`{call[2]}` makes a new array, and device code cannot allocate memory: use cuda.local.array()"
-        )
+        return re.sub(r"(type )?Module\(<module '([\w.]+)'.*?>\)", r"module \2", _without_literals(first))
+    reasons = [reason for reason in _REASON.findall(text) if "No implementation" not in reason]
     if reasons and "cuda." in call[1]:
-        return str(reasons[0])
+        return str(reasons[0]).strip()
     name, _, arguments = call[2].partition("(")
-    arguments = re.sub(r"Literal\[(\w+)\]\(.*?\)", r"\1", arguments.removesuffix(")"))
-    summary = f"{_OPERATORS.get(name, f'`{name}`')} is not defined for ({arguments})"
+    summary = f"{_OPERATORS.get(name, f'`{name}`')} is not defined for ({_without_literals(arguments[:-1])})"
     if name in _OPERATORS and "Unsupported array index type float" in text:
         return f"{summary}: an index must be an integer, and `/` gives a float where `//` does not"
-    return f"{summary}: {reasons[0]}" if reasons else summary
+    return f"{summary}: {reasons[0].strip()}" if reasons else summary
+
+
+def _without_literals(text: str) -> str:
+    return re.sub(r"Literal\[(\w+)\]\(.*?\)", r"\1", text)

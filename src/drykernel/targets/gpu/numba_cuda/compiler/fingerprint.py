@@ -6,16 +6,13 @@ taken by version. A kernel that reaches anything else has no key, and is compile
 
 from __future__ import annotations
 
-import builtins
-import dis
 import enum
 import functools
 import hashlib
 import os
 import sys
-import weakref
-from collections.abc import Iterator, Sequence
-from types import BuiltinFunctionType, CellType, CodeType, FunctionType, ModuleType
+from collections.abc import Sequence
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import llvmlite
@@ -28,7 +25,7 @@ import drykernel
 from drykernel import _native
 from drykernel.core.spans import is_user_file
 from drykernel.targets.gpu.numba_cuda import intrinsics
-from drykernel.targets.gpu.numba_cuda.compiler import loader
+from drykernel.targets.gpu.numba_cuda.compiler import loader, registry, references
 from drykernel.targets.gpu.numba_cuda.compiler.functions import ArgTypes, DeviceFunction, device_function
 from drykernel.targets.gpu.numba_cuda.library.stubs import LibraryFunction
 
@@ -46,8 +43,6 @@ _VERSIONED = (
 )
 # An overload is ordinary Python that runs during compilation. Through these it could depend on anything.
 _IMPURE = ("open", "eval", "exec", "input", "globals", "vars", "id", "hash", "__import__")
-_MAX_ARRAY_BYTES = 1024**2
-_MISSING = object()
 
 
 class _Unkeyable(Exception):
@@ -79,7 +74,7 @@ class Fingerprint:
         for function in self._functions:
             for identity, argument_types in compiled:
                 if identity == function.identity:
-                    function.frozen.setdefault(argument_types, _frozen_copy(function.py_func))
+                    function.frozen.setdefault(argument_types, references.frozen_copy(function.py_func))
 
     def _text(self, *parts: object) -> None:
         self._digest.update(repr(parts).encode(errors="surrogatepass"))
@@ -99,7 +94,7 @@ class Fingerprint:
             self._add(type(value), value.name)
         elif isinstance(value, np.ndarray | np.generic | float | complex):
             array = np.asarray(value)
-            if array.dtype.hasobject or array.nbytes > _MAX_ARRAY_BYTES:
+            if array.dtype.hasobject or array.nbytes > references.MAX_ARRAY_BYTES:
                 raise _Unkeyable
             self._text(array.dtype, array.shape, array.strides, array.tobytes())
         elif isinstance(value, (*_ATOMS, np.dtype, intrinsics.Token, LibraryFunction)):
@@ -160,11 +155,6 @@ class Fingerprint:
             raise _Unkeyable
 
     def _add_device_function(self, function: DeviceFunction) -> None:
-        # What it has compiled so far keeps the globals of that time, which the key could not tell.
-        references = _references(function.py_func)
-        before = _first_references.setdefault(function, references)
-        if len(before) != len(references) or not all(map(_is_same, before, references)):
-            raise _Unkeyable
         self._functions.append(function)
         options = {
             name: function.targetoptions.get(name) for name in ("debug", "fastmath", "inline", "locals")
@@ -177,13 +167,18 @@ class Fingerprint:
             self._add_content(function)
         elif _is_versioned(function.__module__):
             self._text(function.__module__, function.__qualname__)
-            self._add(_cell_values(function))
+            self._add(references.cell_values(function))
         else:
             raise _Unkeyable
 
     def _add_content(self, function: FunctionType) -> None:
+        # What was compiled earlier keeps the globals of that time, which the key could not tell.
+        if not references.are_unchanged(function):
+            raise _Unkeyable
         self._add(function.__code__, function.__defaults__, function.__kwdefaults__)
-        self._add([None if value is _MISSING else (value,) for value in _reference_values(function)])
+        self._add(
+            [None if value is references.UNBOUND else (value,) for value in references.values(function)]
+        )
 
     def _add_module(self, module: ModuleType) -> None:
         file = vars(module).get("__file__")
@@ -228,7 +223,6 @@ class Fingerprint:
 
 
 _CLASS_MACHINERY = ("__dict__", "__weakref__", "__abstractmethods__", "_abc_impl", "_is_internal")
-_first_references: weakref.WeakKeyDictionary[DeviceFunction, list[object]] = weakref.WeakKeyDictionary()
 
 
 def _is_versioned(module: str | None) -> bool:
@@ -257,76 +251,12 @@ def _environment() -> bytes:
     return repr((versions, loader.host_cpu(), _native.SITE_BYTES, sorted(files))).encode()
 
 
-@functools.lru_cache(maxsize=1024)
-def _global_names(code: CodeType) -> tuple[str, ...]:
-    names = {
-        step.argval for step in dis.get_instructions(code) if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")
-    }
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            names.update(_global_names(constant))
-    return tuple(sorted(names))
-
-
-def _cell_values(function: FunctionType) -> list[object]:
-    try:
-        return [cell.cell_contents for cell in function.__closure__ or ()]
-    except ValueError:
-        raise _Unkeyable from None
-
-
-def _reference_values(function: FunctionType) -> list[object]:
-    """What the function's globals and closure variables are bound to now."""
-    names = _global_names(function.__code__)
-    values = [function.__globals__.get(name, getattr(builtins, name, _MISSING)) for name in names]
-    return values + _cell_values(function)
-
-
-def _references(function: FunctionType) -> list[object]:
-    """As `_reference_values`, but in a form that later changes to arrays and modules do not reach."""
-    names = function.__code__.co_names
-
-    def settled(value: object) -> Iterator[object]:
-        if isinstance(value, np.ndarray):
-            yield value.tobytes() if value.nbytes <= _MAX_ARRAY_BYTES else id(value)
-        elif isinstance(value, ModuleType) and not _is_versioned(value.__name__):
-            for member in (vars(value).get(name) for name in names):
-                yield from [id(member)] if isinstance(member, ModuleType) else settled(member)
-        elif isinstance(value, tuple):
-            for item in value:
-                yield from settled(item)
-        else:
-            # Holding a function here would keep it alive for ever if it refers to itself.
-            yield id(value) if callable(value) else value
-
-    return [part for value in _reference_values(function) for part in settled(value)]
-
-
-def _is_same(before: object, now: object) -> bool:
-    return before is now or (type(before) is type(now) and isinstance(now, int | bytes) and before == now)
-
-
-def _frozen_copy(function: FunctionType) -> FunctionType:
-    def frozen(value: object) -> object:
-        return value.copy(order="K") if type(value) is np.ndarray else value
-
-    names = ("__name__", *_global_names(function.__code__))
-    scope = {name: frozen(function.__globals__[name]) for name in names if name in function.__globals__}
-    closure = tuple(CellType(frozen(value)) for value in _cell_values(function))
-    copy = FunctionType(function.__code__, scope, function.__name__, function.__defaults__, closure)
-    copy.__kwdefaults__ = function.__kwdefaults__
-    return copy
-
-
 def _is_users(definition: object) -> bool:
-    if isinstance(definition, FunctionType):
-        return is_user_file(definition.__code__.co_filename) or any(
-            isinstance(cell.cell_contents, FunctionType)
-            and is_user_file(cell.cell_contents.__code__.co_filename)
-            for cell in definition.__closure__ or ()
-            if cell != CellType()
-        )
-    return False
+    """Whether it is a function of the user's, or Numba's wrapper around one."""
+    return isinstance(definition, FunctionType) and any(
+        isinstance(function, FunctionType) and is_user_file(function.__code__.co_filename)
+        for function in (definition, *references.cell_values(definition))
+    )
 
 
 class _Extensions:
@@ -337,7 +267,12 @@ class _Extensions:
         self._positions: dict[int, int] = {}
 
     def __call__(self) -> list[object]:
-        typing, lowering = templates.builtin_registry, imputils.builtin_registry
+        self._follow(templates.builtin_registry, imputils.builtin_registry)
+        self._follow(registry.program_typing, registry.program_lowering)
+        models = datamodel.default_manager._handlers.items()
+        return [*self._found, [pair for pair in models if not _is_versioned(pair[1].__module__)]]
+
+    def _follow(self, typing: templates.Registry, lowering: imputils.Registry) -> None:
         for template in (*self._new(typing.functions), *self._new(typing.attributes)):
             self._note_template(template)
         for value, numba_type in self._new(typing.globals):
@@ -356,8 +291,6 @@ class _Extensions:
             self._found += [
                 entry for entry in self._new(table) if entry[0] is not entry[1] and _is_users(entry[0])
             ]
-        models = datamodel.default_manager._handlers.items()
-        return [*self._found, [pair for pair in models if not _is_versioned(pair[1].__module__)]]
 
     def _new(self, table: list[Any]) -> list[Any]:
         start, self._positions[id(table)] = self._positions.get(id(table), 0), len(table)

@@ -9,9 +9,10 @@ from types import FunctionType, SimpleNamespace
 from typing import Any, NoReturn
 
 from numba.core import compiler, errors, types, typing
+from numba.core.compiler_lock import global_compiler_lock
 
 from drykernel.core.spans import is_user_file
-from drykernel.targets.gpu.numba_cuda.compiler import diagnostics
+from drykernel.targets.gpu.numba_cuda.compiler import diagnostics, references
 
 ArgTypes = tuple[types.Type, ...]
 
@@ -85,15 +86,16 @@ class DeviceFunction:
         return self.overloads[tuple(args)].fndesc
 
     def compile(self, args: ArgTypes, return_type: types.Type | None = None) -> compiler.CompileResult:
-        if args not in self.overloads:
-            current = self.py_func
-            self.py_func = self.frozen.pop(str(args), current) if self.frozen else current
-            self._depth += 1
-            try:
-                self.overloads[args] = self._compile(args, return_type)
-            finally:
-                self._depth -= 1
-                self.py_func = current
+        with global_compiler_lock:
+            if args not in self.overloads:
+                current = self.py_func
+                self.py_func = self.frozen.pop(str(args), current) if self.frozen else current
+                self._depth += 1
+                try:
+                    self.overloads[args] = self._compile(args, return_type)
+                finally:
+                    self._depth -= 1
+                    self.py_func = current
         return self.overloads[args]
 
     def _compile(self, args: ArgTypes, return_type: types.Type | None) -> compiler.CompileResult:
@@ -103,6 +105,9 @@ class DeviceFunction:
         options = self.targetoptions
         flags = pipeline.make_flags(debug=bool(options.get("debug")), fastmath=bool(options.get("fastmath")))
         is_users = is_user_file(self.py_func.__code__.co_filename)
+        if is_users:
+            # From now on a change of its globals keeps its callers out of the cache.
+            references.are_unchanged(self.py_func)
         with context.compiling():
             typing_context, target_context = (
                 context.descriptor.typing_context,

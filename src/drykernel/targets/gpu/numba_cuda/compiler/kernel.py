@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import IO, Any
 
 from numba.core import compiler, types
+from numba.core.compiler_lock import global_compiler_lock
 
 from drykernel import _native
 from drykernel.core.sites import UNKNOWN_SITE, Site, site_number
@@ -42,7 +43,8 @@ class Kernel:
         self._is_users = is_user_file(code.co_filename)
         self._pack = self._packer()
         self.was_cached = False
-        self.image = self._find_or_build()
+        with global_compiler_lock:
+            self.image = self._find_or_build()
 
     def _packer(self) -> parameters.Packer:
         pack = parameters.sequence_packer(self.argument_types)
@@ -82,8 +84,8 @@ class Kernel:
         returned = compiled.signature.return_type
         if returned != types.none:
             raise KernelTypingError(
-                f"`{function.py_func.__name__}` returns {types.unliteral(returned)}, but a CUDA kernel must have "
-                "void return type: write the result into an array argument, or pass device=True to cuda.jit",
+                f"`{function.py_func.__name__}` returns {types.unliteral(returned)}, but a CUDA kernel "
+                "must have void return type: write the result into an array argument",
                 self._return_span(compiled),
             )
         return compiled

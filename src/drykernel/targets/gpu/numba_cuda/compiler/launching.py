@@ -56,7 +56,8 @@ class LaunchConfiguration:
         )
         if is_wanted and self.geometry.num_blocks < _FEW_BLOCKS:
             warn_of_performance(
-                f"Grid size {self.geometry.num_blocks} will likely result in GPU under-utilization due to low occupancy."
+                f"Grid size {self.geometry.num_blocks} will likely result in GPU under-utilization "
+                "due to low occupancy."
             )
 
     def __call__(self, *args: Any) -> None:
@@ -131,7 +132,8 @@ def _check_launch_bounds(name: str, kernel: Kernel, geometry: Geometry, span: Sp
         kernel.function.targetoptions.get("launch_bounds")
         and geometry.block_threads > kernel.max_threads_per_block
     ):
-        what = f"{geometry.block_threads:,} threads in a block; its launch_bounds allow {kernel.max_threads_per_block:,}"
+        limit = kernel.max_threads_per_block
+        what = f"{geometry.block_threads:,} threads in a block; its launch_bounds allow {limit:,}"
         locations = () if span is None else (Location(span, "host", "launched here"),)
         message = f"`{name}` is launched with {what}"
         advice = "use smaller blocks, or raise launch_bounds"

@@ -95,8 +95,6 @@ def _state(statements: list[Any], live: set[str], typemap: Any) -> list[str] | N
     for statement in statements:
         if isinstance(statement, numba_ir.Assign):
             value = statement.value
-            if isinstance(value, numba_ir.Yield):
-                return None
             operands = [value] if isinstance(value, numba_ir.Var) else getattr(value, "list_vars", list)()
             sources.setdefault(statement.target.name, set()).update(operand.name for operand in operands)
             if isinstance(value, numba_ir.Expr) and _has_effect(value, typemap):

@@ -64,7 +64,7 @@ class CheckedLower(lowering.Lower):
             frame.use(builder, taint.worst(builder, self._taints(inst.cond)), Use.BRANCH)
         elif isinstance(inst, numba_ir.Print):
             frame.use(builder, taint.worst(builder, self._operand_taints(inst)), Use.PRINT)
-        elif isinstance(inst, numba_ir.Return) and self.generator_info is None:
+        elif isinstance(inst, numba_ir.Return):
             callconv.return_taints(builder, taint.fitted(self._taints(inst.value), self.fndesc.restype))
         if isinstance(inst, numba_ir.Terminator):
             for target in inst.get_targets():
@@ -107,13 +107,6 @@ class CheckedLower(lowering.Lower):
         loops.burn_fuel(self.builder)
         return super()._lower_call_RecursiveCall(fnty, expr, signature)
 
-    def lower_expr(self, resty: types.Type, expr: numba_ir.Expr) -> ir.Value:
-        if expr.op == "unary":
-            # A function's type learns its implementations by typing calls, which inference did without it.
-            function = self.context.typing_context.resolve_value_type(expr.fn)
-            function.get_call_type(self.context.typing_context, self.fndesc.calltypes[expr].args, {})
-        return super().lower_expr(resty, expr)
-
     def loadvar(self, name: str) -> ir.Value:
         value = super().loadvar(name)
         return self.frame.set_taints(value, lambda: self._variable_taints(name))
@@ -152,7 +145,7 @@ class CheckedLower(lowering.Lower):
     def _result_taints(self, node: Any, result_type: types.Type, result: ir.Value) -> Taints:
         if isinstance(node, numba_ir.Var):
             return self._taints(node)
-        if isinstance(node, numba_ir.Arg) and self.generator_info is None:
+        if isinstance(node, numba_ir.Arg):
             return callconv.argument_taints(self.builder.function, self.fndesc.argtypes)[node.index]
         if not isinstance(node, numba_ir.Expr):
             return []

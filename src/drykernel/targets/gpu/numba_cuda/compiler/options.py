@@ -38,7 +38,8 @@ def checked_options(given: dict[str, Any]) -> dict[str, Any]:
     for name in ("argtypes", "restype", "bind"):
         if given.get(name) is not None:
             raise errors.DeprecationError(
-                f"Deprecated keyword argument `{name}`. Signatures should be passed as the first positional argument."
+                f"Deprecated keyword argument `{name}`. "
+                "Signatures should be passed as the first positional argument."
             )
     options = {**_DEFAULTS, **given}
     if options["link"]:

@@ -25,6 +25,23 @@ def make_flags(*, debug: bool, fastmath: bool) -> compiler.Flags:
     return flags
 
 
+@compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
+class TypeInference(typed_passes.BaseTypeInference):
+    _name = "drykernel_type_inference"
+
+    def run_pass(self, state: Any) -> Any:
+        if state.func_ir.is_generator:
+            raise errors.TypingError("generators are not supported in device code", loc=state.func_ir.loc)
+        # Without a runtime Numba lets a function return no array but its own argument, as a device does.
+        # Its own library has to return views.
+        context = state.targetctx
+        state.targetctx = context.subtarget(enable_nrt=not is_user_file(state.func_ir.loc.filename))
+        try:
+            return super().run_pass(state)
+        finally:
+            state.targetctx = context
+
+
 @compiler_machinery.register_pass(mutates_CFG=False, analysis_only=True)
 class RejectContainers(compiler_machinery.AnalysisPass):
     _name = "drykernel_reject_containers"
@@ -52,7 +69,7 @@ class Pipeline(compiler.CompilerBase):
         manager = compiler_machinery.PassManager("cuda")
         manager.passes.extend(compiler.DefaultPassBuilder.define_untyped_pipeline(self.state).passes)
         for step in (
-            typed_passes.NopythonTypeInference,
+            TypeInference,
             RejectContainers,
             typed_passes.PreLowerStripPhis,
             typed_passes.InlineOverloads,

@@ -16,3 +16,7 @@ target_extension.target_registry[TARGET] = CheckedGpu
 
 typing_registry = templates.Registry()
 lowering_registry = imputils.Registry(TARGET)
+
+# What the program registers through `numba.cuda.cudadecl` and `numba.cuda.cudaimpl`.
+program_typing = templates.Registry()
+program_lowering = imputils.Registry("cudaimpl")

@@ -34,7 +34,7 @@ def _conversion(given: types.Type, wanted: types.Type) -> Conversion | None:
         and len(given) == len(wanted)
     ):
         conversions = [_conversion(*pair) for pair in zip(given, wanted, strict=True)]
-        return None if None in conversions else max(conversions, default=Conversion.safe)
+        return None if None in conversions else max(filter(None, conversions), default=Conversion.safe)
     return rules.default_type_manager.check_compatible(given, wanted)
 
 
@@ -61,9 +61,9 @@ def misread_arrays(names: Iterable[str], given: ArgTypes, wanted: ArgTypes) -> I
     for name, actual, declared in zip(names, given, wanted, strict=False):
         if isinstance(actual, types.Array) and isinstance(declared, types.Array):
             if not _same_bits(actual.dtype, declared.dtype):
-                yield f"`{name}` holds {actual.dtype}, but the kernel's signature reads its bytes as {declared.dtype}"
+                yield f"`{name}` holds {actual.dtype}, but the signature reads it as {declared.dtype}"
             elif declared.layout != "A" and actual.layout == "A":
-                yield f"`{name}` is not contiguous, but the kernel's signature says that it is"
+                yield f"`{name}` is not contiguous, but the signature says that it is"
 
 
 def _same_bits(first: types.Type, second: types.Type) -> bool:

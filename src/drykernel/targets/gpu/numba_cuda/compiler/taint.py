@@ -8,13 +8,14 @@ never invented.
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import TypeAlias
 
 from llvmlite import ir
 from numba.core import types
 
 from drykernel.targets.gpu.numba_cuda.compiler.hooks import I32
 
-Taint = ir.Value | None
+Taint: TypeAlias = ir.Value | None
 """None is a taint that is known to be 0 at compile time."""
 Taints = list[Taint]
 
