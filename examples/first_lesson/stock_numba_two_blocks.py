@@ -14,9 +14,9 @@ def add_delivery(stock, delivery, total):
         total[i] = stock[i] + delivery[i]
 
 
-stock = np.array([4, 8, 15, 16, 23])
-delivery = np.array([1, 2, 3, 4, 5])
-total = np.zeros_like(stock)
+stock = cuda.to_device(np.array([4, 8, 15, 16, 23]))
+delivery = cuda.to_device(np.array([1, 2, 3, 4, 5]))
+total = cuda.to_device(np.array([0, 0, 0, 0, 0]))
 
 add_delivery[BLOCKS, THREADS](stock, delivery, total)
-print(total.tolist())
+print(total.copy_to_host().tolist())

@@ -41,7 +41,9 @@ class WatchedArray(StandIn, NDArrayOperatorsMixin):
             return self._watch.stand_in(array[index])
         result = array[index]
         if _is_basic(index):
-            part = WatchedArray(self._watch, result, self._name)
+            is_row = not isinstance(index, str) and all(type(each) is int for each in index)
+            name = f"{self._name}[{', '.join(map(str, index))}]" if is_row else self._name
+            part = WatchedArray(self._watch, result, name)
             return part[()] if isinstance(index, str) and result.ndim == 0 else part
         self._load(element_addresses(array, index).ravel().tolist())
         return result
@@ -152,16 +154,21 @@ class WatchedArray(StandIn, NDArrayOperatorsMixin):
             return index
         parts = tuple(map(_plain_index, index if isinstance(index, tuple) else (index,)))
         if self._watch.running:
-            site, shape = self._watch.site(self._name), self._original.shape
+            shape = self._original.shape
             for axis, (part, size) in enumerate(zip(parts, shape, strict=False)):
                 if isinstance(part, np.ndarray) and part.dtype.kind in "iu":
                     for number in part[(part < -size) | (part >= size)][:1].tolist():
-                        stop_out_of_bounds(site, self._address, is_write, axis, [0] * axis + [number], shape)
+                        stop_out_of_bounds(
+                            self._exact_site(), self._address, is_write, axis, [0] * axis + [number], shape
+                        )
                 elif not isinstance(part, int | slice):
                     break
             if not any(isinstance(part, np.ndarray) and part.ndim > 1 for part in parts):
-                check_bounds(site, self._original, parts, is_write)
+                check_bounds(self._exact_site, self._original, parts, is_write)
         return parts
+
+    def _exact_site(self) -> int:
+        return self._watch.site(self._name, exact=True)
 
     def _element_address(self, index: Any) -> int | None:
         array, address = self._original, self._address

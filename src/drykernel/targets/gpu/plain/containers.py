@@ -128,7 +128,7 @@ class WatchedList(StandIn):
             if not self._watch.running:
                 raise IndexError("list index out of range")
             stop_out_of_bounds(
-                self._watch.site(self._name), self._slots.address, is_write, 0, [index], [size]
+                self._watch.site(self._name, exact=True), self._slots.address, is_write, 0, [index], [size]
             )
         return int(index) % size
 
@@ -174,7 +174,11 @@ class WatchedDict(StandIn, MutableMapping[Any, Any]):
 
     def __getitem__(self, key: object) -> Any:
         self._read(key)
-        return self._watch.stand_in(self._original[key])
+        is_new = key not in self._original
+        value = self._original[key]
+        if is_new and key in self._original:  # A `defaultdict` has added it.
+            self._slot(key).write("", MISSING, value)
+        return self._watch.stand_in(value)
 
     def __contains__(self, key: object) -> bool:
         self._read(key)
@@ -211,7 +215,7 @@ class WatchedDict(StandIn, MutableMapping[Any, Any]):
 
     def _slot(self, key: object) -> Slots:
         if key not in self._entries:
-            self._entries[key] = Slots(self._watch, f"{self._name}[{key!r}]", ())
+            self._entries[key] = Slots.new(self._watch, f"{self._name}[{key!r}]")
         return self._entries[key]
 
     def _read(self, key: object) -> None:

@@ -36,6 +36,7 @@ from drykernel.targets.gpu.plain.variables import Binding, outer_variables
 from drykernel.targets.gpu.watched.source import codes_within
 
 _ATOMS = frozenset({int, float, bool, complex, str, bytes, type(None)})
+_MAX_AXES = 4
 _SEQUENCES = (list, deque, bytearray, array.array)
 
 
@@ -82,13 +83,11 @@ class Reach:
     def _container(self, value: Any, name: str) -> Any:
         watch = self._watch
         if isinstance(value, _SEQUENCES):
-            return WatchedList(
-                watch, value, name, self._shadow(value, lambda: Slots(watch, name, (len(value),)))
-            )
+            return WatchedList(watch, value, name, self._shadow(value, lambda: self._list_slots(value, name)))
         if isinstance(value, dict):
             return WatchedDict(watch, value, name, self._shadow(value, dict))
         if isinstance(value, set):
-            return WatchedSet(watch, value, name, self._shadow(value, lambda: Slots(watch, name, ())))
+            return WatchedSet(watch, value, name, self._shadow(value, lambda: Slots.new(watch, name)))
         if isinstance(value, np.ndarray):
             self._arrays.append((value, name))
             return WatchedArray(watch, value, name)
@@ -104,6 +103,22 @@ class Reach:
             owner = self.stand_in(value.__self__, f"{name}.__self__")
             return lambda *arguments, **options: getattr(owner, value.__name__)(*arguments, **options)
         return value
+
+    def _list_slots(self, value: Any, name: str) -> Slots:
+        """The rows of a rectangular table lie in one array, so that reports treat it as one."""
+        shape, rows = [len(value)], [value]
+        while rows[0] and all(type(part) is list for row in rows for part in row):
+            parts = [part for row in rows for part in row]
+            unwatched = {id(part) for part in parts if id(part) not in self._shadows and part is not value}
+            if len(unwatched) < len(parts) or len(set(map(len, parts))) > 1 or len(shape) == _MAX_AXES:
+                break
+            shape, rows = [*shape, len(parts[0])], parts
+        if len(shape) > 1 and shape[-1]:
+            tokens = self._watch.new_tokens(name, tuple(shape)).reshape(len(rows), -1)
+            for row, row_tokens in zip(rows, tokens, strict=True):
+                self._shadows[id(row)] = Slots(self._watch, row_tokens)
+        holds_rows = all(isinstance(part, list | np.ndarray) for part in value)
+        return Slots(self._watch, self._watch.new_tokens(name, (len(value),), holds_rows=holds_rows))
 
     def _shadow(self, value: object, create: Callable[[], Any]) -> Any:
         if id(value) not in self._shadows:

@@ -7,9 +7,10 @@ import sys
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from drykernel import _native
-from drykernel.core.memory import Memory, View
+from drykernel.core.memory import Memory, View, address_of
 from drykernel.core.sites import Site, site_number
 from drykernel.core.spans import Span, instruction_span, user_frame
 
@@ -29,6 +30,18 @@ class Watch:
         self._originals: dict[int, tuple[object, object]] = {}
         self._sites: dict[tuple[int, int, str], tuple[int, object]] = {}
 
+    def new_tokens(
+        self, name: str, shape: tuple[int, ...], *, holds_rows: bool = False
+    ) -> NDArray[np.uint64]:
+        """Checked memory for a list; with several axes, for the innermost lists of a table."""
+        tokens = np.zeros(
+            shape, np.dtype(np.uint64, metadata={"python_list": True, "holds_rows": holds_rows})
+        )
+        region = self.memory.adopt(tokens.reshape(-1).view(np.uint8), name, "global", self.origin)
+        region.known_as[name] = tokens
+        self.views.append(region.view(tokens, name))
+        return tokens
+
     def register(self, original: object, stand_in: object) -> None:
         # Both tables hold both objects, so that no id is used again.
         self._stand_ins.setdefault(id(original), (stand_in, original))
@@ -43,8 +56,9 @@ class Watch:
             return value._original
         return self._originals.get(id(value), (value,))[0]
 
-    def site(self, name: str) -> int:
-        """The place where the kernel is touching `name` now."""
+    def site(self, name: str, *, exact: bool = False) -> int:
+        """The place where the kernel is touching `name` now. Sites are few, so rows share their table's."""
+        name = name if exact else name.partition("[")[0]
         frame = user_frame(sys._getframe(2))
         if frame is None:
             return site_number(Site(self.origin, name))
@@ -74,17 +88,17 @@ class StandIn:
 
 
 class Slots:
-    """The tokens of one list, or with shape `()` of one variable."""
+    """The tokens of one list, or of one variable."""
 
-    def __init__(self, watch: Watch, name: str, shape: tuple[int, ...]) -> None:
-        tokens = np.zeros(shape, np.uint64)
+    def __init__(self, watch: Watch, tokens: NDArray[np.uint64]) -> None:
         self._watch = watch
         self._tokens = tokens.reshape(-1)
         self._count = tokens.size
-        region = watch.memory.adopt(self._tokens.view(np.uint8), name, "global", watch.origin)
-        region.known_as[name] = tokens
-        self.address = region.address
-        watch.views.append(region.view(tokens, name))
+        self.address = address_of(tokens)
+
+    @classmethod
+    def new(cls, watch: Watch, name: str, shape: tuple[int, ...] = ()) -> Slots:
+        return cls(watch, watch.new_tokens(name, shape))
 
     def read(self, name: str, position: int = 0) -> None:
         if self._watch.running and position < self._count:

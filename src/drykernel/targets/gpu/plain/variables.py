@@ -72,7 +72,7 @@ class Variable:
     def __init__(self, watch: Watch, binding: Binding, name: str) -> None:
         self._binding = binding
         self._name = name
-        self._slots = Slots(watch, name, ())
+        self._slots = Slots.new(watch, name)
 
     @property
     def value(self) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -21,7 +21,9 @@ def stop_out_of_bounds(
     _native.gpu.thread.out_of_bounds(site, address, is_write, axis, clipped, shape)
 
 
-def check_bounds(site: int, array: NDArray[Any], index: Sequence[object], is_write: bool) -> None:
+def check_bounds(
+    site: Callable[[], int], array: NDArray[Any], index: Sequence[object], is_write: bool
+) -> None:
     """Stop the thread if an integer of `index` is outside its axis. A negative one may wrap once."""
     parts = [part for part in index if part is not None]
     for position, part in enumerate(parts):
@@ -31,7 +33,7 @@ def check_bounds(site: int, array: NDArray[Any], index: Sequence[object], is_wri
     for axis, (part, size) in enumerate(zip(parts, array.shape, strict=False)):
         if type(part) is int and not -size <= part < size:
             written = [part if type(part) is int else 0 for part in parts]
-            stop_out_of_bounds(site, address_of(array), is_write, axis, written, array.shape)
+            stop_out_of_bounds(site(), address_of(array), is_write, axis, written, array.shape)
 
 
 def element_addresses(array: NDArray[Any], index: Any = Ellipsis) -> NDArray[np.int64]:

@@ -9,7 +9,7 @@ from types import FunctionType
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, errors, extending, types
+from numba.core import cgutils, errors, extending, target_extension, types, utils
 
 from drykernel.core.spans import Span
 from drykernel.targets.gpu.numba_cuda.compiler import context, linker, loader
@@ -57,13 +57,17 @@ def declared_signature(dispatcher: object, argtypes: tuple[Type, ...]) -> Any:
     return resolve(dispatcher, argtypes)[1] if device_function(dispatcher).declared else None
 
 
-def overload_source(function: object, argtypes: tuple[Type, ...]) -> FunctionType | None:
+def overload_source(
+    function: object, argtypes: tuple[Type, ...], keywords: dict[str, Type]
+) -> FunctionType | None:
     """The Python function that an `@overload` or `@register_jitable` supplies for this call."""
     with context.compiling():
-        for template in getattr(value_type(function), "templates", ()):
+        templates = tuple(getattr(value_type(function), "templates", ()))
+        target = target_extension.target_registry[TARGET]
+        for template in utils.order_by_target_specificity(target, templates) if templates else ():
             supplier = getattr(template, "_overload_func", None)
             try:
-                source = supplier and supplier(*argtypes)
+                source = supplier and supplier(*argtypes, **keywords)
             except (errors.NumbaError, TypeError):
                 continue
             if isinstance(source, FunctionType):

@@ -23,6 +23,10 @@ _NUMBERS = (types.Number, types.Boolean, types.NPDatetime, types.NPTimedelta)
 _WITHOUT_DATA = (types.Callable, types.DTypeSpec, types.NoneType, types.StringLiteral, types.Omitted)
 
 
+class NotScalarError(Exception):
+    """The argument says what cannot pass to or from compiled code."""
+
+
 def is_scalar(kind: Type) -> bool:
     """Whether values of this type can pass to and from compiled code."""
     if isinstance(kind, types.BaseTuple):
@@ -55,6 +59,9 @@ def compiled_cast(source: Type, target: Type) -> Scalar:
 
 
 def _compile(argtypes: Sequence[Type], result: Type, emit: Callable[[Any, Any, list[Any]], Any]) -> Scalar:
+    for kind in (*argtypes, result):
+        if not is_scalar(kind):
+            raise NotScalarError(f"values of type {kind}")
     inputs = [leaf for kind in argtypes for leaf in _leaves(kind)]
     outputs = list(_leaves(result))
     fields = [(f"f{number}", as_dtype(leaf)) for number, leaf in enumerate(inputs + outputs)]
@@ -69,6 +76,8 @@ def _compile(argtypes: Sequence[Type], result: Type, emit: Callable[[Any, Any, l
             return builder.inttoptr(next(addresses), context.get_data_type(leaf).as_pointer())
 
         def load(kind: Type) -> Any:
+            if isinstance(kind, types.EnumMember):
+                return load(kind.dtype)
             if isinstance(kind, _WITHOUT_DATA):
                 return context.get_constant_null(kind)
             if isinstance(kind, types.BaseTuple):
@@ -79,6 +88,7 @@ def _compile(argtypes: Sequence[Type], result: Type, emit: Callable[[Any, Any, l
             return context.data_model_manager[leaf].from_data(builder, builder.load(pointer(leaf)))
 
         def store(kind: Type, value: Any) -> None:
+            kind = kind.dtype if isinstance(kind, types.EnumMember) else kind
             if isinstance(kind, types.BaseTuple | VectorType):
                 for position, part in enumerate(kind if isinstance(kind, types.BaseTuple) else _leaves(kind)):
                     store(part, builder.extract_value(value, position))
@@ -106,7 +116,7 @@ def _leaves(kind: Type) -> Iterator[Type]:
     elif isinstance(kind, VectorType):
         yield from [kind.base_type] * kind.num_elements
     elif isinstance(kind, types.EnumMember):
-        yield kind.dtype
+        yield from _leaves(kind.dtype)
     elif not isinstance(kind, _WITHOUT_DATA):
         yield types.unliteral(kind)
 
@@ -114,7 +124,7 @@ def _leaves(kind: Type) -> Iterator[Type]:
 def _numbers(values: Sequence[Any]) -> Iterator[Any]:
     for value in values:
         if isinstance(value, enum.Enum):
-            yield value.value
+            yield from _numbers([value.value])
         elif isinstance(value, int | float | complex | np.generic):
             yield value
         elif isinstance(value, tuple | Vector):
@@ -129,5 +139,5 @@ def _assembled(kind: Type, numbers: Iterator[Any]) -> Any:
     if isinstance(kind, VectorType):
         return Vector(kind, tuple(next(numbers) for _ in range(kind.num_elements)))
     if isinstance(kind, types.EnumMember):
-        return kind.instance_class(next(numbers))
+        return kind.instance_class(_assembled(kind.dtype, numbers))
     return None if isinstance(kind, _WITHOUT_DATA) else next(numbers)

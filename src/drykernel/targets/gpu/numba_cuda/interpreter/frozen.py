@@ -75,7 +75,9 @@ class Frozen:
         """A function that runs `code`, an edit of the original's, on these values."""
         values = self._host_values if for_compiler else self._values
         names = {path[0]: value for path, value in values.items() if len(path) == 1}
-        cells = tuple(CellType(names.pop(name, None)) for name in code.co_freevars)
+        # A recursive function with a signature is frozen before its own name is bound.
+        live = zip(code.co_freevars, self.function.__closure__ or (), strict=True)
+        cells = tuple(CellType(names.pop(name)) if name in names else cell for name, cell in live)
         scope = {**self.function.__globals__, **names}
         if not for_compiler:
             scope[_MARK] = True

@@ -38,7 +38,7 @@ class Function:
     def __init__(
         self, frozen: Frozen, typings: Sequence[tuple[Type, ...]], options: Options, declared: Any = None
     ) -> None:
-        original = frozen.function
+        original = self.source = frozen.function
         draft = Draft.of(original)
         if draft is None:
             message = (
@@ -99,42 +99,40 @@ class Program:
         self, callee: Any, arguments: tuple[Any, ...], options: dict[str, Any]
     ) -> Callable[[Spot], Any] | None:
         """The call, if there is Python source to interpret for it."""
-        source = python_function(callee)
-        if source is not None or isinstance(callee, FunctionType):
-            arguments = _folded(source or callee, arguments, options) or arguments
-        key = (callee, *map(type_key, arguments))
+        key = (callee, *options, *map(type_key, (*arguments, *options.values())))
         if key not in self._callees:
-            self._callees[key] = self._function(callee, source, arguments)
+            source = python_function(callee) or _overload_source(callee, arguments, options)
+            self._callees[key] = source and self._function(
+                callee, source, _folded(source, arguments, options)
+            )
         function = self._callees[key]
-        return None if function is None else functools.partial(function.call, arguments)
+        return function and functools.partial(function.call, _folded(function.source, arguments, options))
 
-    def _function(
-        self, callee: Any, source: FunctionType | None, arguments: tuple[Any, ...]
-    ) -> Function | None:
+    def _function(self, callee: Any, source: FunctionType, arguments: tuple[Any, ...]) -> Function:
         argtypes = tuple(map(type_of, arguments))
         declared = None
         options: Options = {}
-        if source is not None:
+        if python_function(callee) is not None:
             declared, options = bridge.declared_signature(callee, argtypes), bridge.options_of(callee)
-        else:
-            source = bridge.overload_source(callee, argtypes)
-            is_users = source is not None and is_user_file(source.__code__.co_filename)
-            if source is None or not (is_users or (isinstance(callee, FunctionType) and source is callee)):
-                return None
-            if not is_users and all(map(is_scalar, argtypes)):
-                return None
         # A callee may need its arguments as constants, say for the shape of a local array.
         literals = tuple(types.literal(each) if type(each) is int else type_of(each) for each in arguments)
         frozen = self._frozen.get(source) or Frozen(source, self._frozen)
         return Function(frozen, [argtypes, literals], options, declared)
 
 
-def _folded(
-    function: FunctionType, arguments: tuple[Any, ...], options: dict[str, Any]
-) -> tuple[Any, ...] | None:
+def _overload_source(callee: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> FunctionType | None:
+    """Numba's own overloads are left to the compiler."""
+    argtypes = tuple(map(type_of, arguments))
+    source = bridge.overload_source(callee, argtypes, {name: type_of(each) for name, each in options.items()})
+    if source is None or is_user_file(source.__code__.co_filename):
+        return source
+    return source if source is callee and not all(map(is_scalar, argtypes)) else None
+
+
+def _folded(function: FunctionType, arguments: tuple[Any, ...], options: dict[str, Any]) -> tuple[Any, ...]:
     """Keyword arguments and defaults as positional arguments."""
     if not options and len(arguments) >= function.__code__.co_argcount:
         return arguments
     bound = inspect.signature(function).bind(*arguments, **options)
     bound.apply_defaults()
-    return normalized(bound.args)  # type: ignore[no-any-return]
+    return tuple(map(normalized, bound.args))

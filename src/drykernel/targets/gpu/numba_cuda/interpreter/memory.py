@@ -29,7 +29,7 @@ def part_of(spot: Spot, array: Array, index: Any, *, is_write: bool) -> tuple[Ar
     if isinstance(index, str):
         return array[index], False
     parts = [subscript(spot, part) for part in (index if isinstance(index, tuple) else (index,))]
-    check_bounds(spot.site, array, parts, is_write)
+    check_bounds(lambda: spot.site, array, parts, is_write)
     is_element = len(parts) == array.ndim and all(type(part) is int for part in parts)
     return array[tuple(parts) if Ellipsis in parts else (*parts, ...)], is_element
 

@@ -19,6 +19,7 @@ from drykernel.targets.gpu.abi import Use
 from drykernel.targets.gpu.numba_cuda.interpreter import calls, debugger, memory, methods, operations
 from drykernel.targets.gpu.numba_cuda.interpreter.arithmetic import DIVISIONS, Product, apply, cast, fused
 from drykernel.targets.gpu.numba_cuda.interpreter.bridge import Trapped
+from drykernel.targets.gpu.numba_cuda.interpreter.compiled import NotScalarError
 from drykernel.targets.gpu.numba_cuda.interpreter.threads import Spot
 from drykernel.targets.gpu.numba_cuda.interpreter.values import (
     Record,
@@ -75,6 +76,8 @@ class Place(Spot):
             return apply(operation, *operands)
         except Trapped as trapped:
             self.trap(*trapped.args)
+        except NotScalarError as error:
+            self.refuse(f"{error} here")
 
     def update(self, old: Any, operand: Any) -> Any:
         """`old += operand`, which changes an array in place."""
@@ -116,6 +119,10 @@ class Place(Spot):
             return memory.get_field(self, holder, _field_name(holder, index))
         if isinstance(holder, methods.Flat):
             return memory.load(self, holder.element(self, index, is_write=False))
+        if isinstance(index, str):
+            return holder[index]
+        if not isinstance(holder, tuple | str):
+            self.refuse(f"a subscript of `{self.name}`, which is no array, record or tuple")
         try:
             return holder[memory.subscript(self, index)]
         except IndexError:
@@ -138,6 +145,8 @@ class Place(Spot):
         bare, taint = split(owner)
         if isinstance(bare, int | float | complex | np.number) and not isinstance(bare, enum.Enum):
             return self._number_attribute(bare, taint, name)
+        if not hasattr(owner, name):
+            self.refuse(f"the attribute `{name}` of {type(owner).__name__} values")
         value = normalized(getattr(owner, name))
         return operations.register(value.name) if isinstance(value, Register | Dim3Register) else value
 
@@ -183,6 +192,8 @@ class Place(Spot):
             return calls.call(self, function, arguments, options)
         except Trapped as trapped:
             self.trap(*trapped.args)
+        except NotScalarError as error:
+            self.refuse(f"{error} here")
 
     def _choose_name(self, function: Any, arguments: tuple[Any, ...]) -> None:
         (target, spellings), self._detail = self._detail, None
