@@ -44,7 +44,7 @@ def test_every_listed_module_imports_with_all_its_names(session, path):
 
 def test_a_refused_name_survives_probes_and_refuses_use(cuda, session):
     assert not hasattr(cuda.compile_ptx, "__wrapped__")
-    assert not hasattr(cuda, "cudadecl")
+    assert not hasattr(cuda, "nvvmutils")
     assert dict(inspect.getmembers(cuda))["to_device"] is cuda.to_device
     assert session.refusals == []
     with pytest.raises(UnsupportedError, match=r"numba\.cuda\.compile_ptx"):
@@ -67,3 +67,12 @@ def test_there_is_one_device(cuda, capsys):
         assert cuda.current_context().device is cuda.select_device(0) is cuda.gpus.current
     with pytest.raises(IndexError):
         cuda.select_device(1)
+
+
+def test_numbas_cuda_ufunc_target_is_ours_in_every_run_and_only_there():
+    from numba.np.ufunc.decorators import Vectorize
+
+    for _ in range(2):
+        with standin.installed():
+            assert Vectorize.target_registry["cuda"].__module__.startswith("drykernel")
+        assert dict.get(Vectorize.target_registry, "cuda") is None

@@ -21,6 +21,7 @@ from drykernel.core.spans import caller_span
 from drykernel.targets.gpu.numba_cuda import names
 
 _ROOT = "numba.cuda"
+_UFUNC_BUILDERS = {"Vectorize": "CUDAVectorize", "GUVectorize": "CUDAGUFuncVectorize"}
 
 
 class UnsupportedAttributeError(UnsupportedError, AttributeError):
@@ -157,21 +158,23 @@ class _Bindings:
 
     def __init__(self) -> None:
         self.modules = {name: sys.modules.pop(name) for name in list(sys.modules) if _is_ours(name)}
-        self.entries = [(table, table.pop("cuda")) for table in self._tables() if "cuda" in table.keys()]  # noqa: SIM118
-
-    @staticmethod
-    def _tables() -> list[Any]:
-        tables = [vars(sys.modules["numba"])] if "numba" in sys.modules else []
+        self.attribute = vars(sys.modules["numba"]).pop("cuda", None) if "numba" in sys.modules else None
+        self.builders = []
+        # Numba loads the builders of `target="cuda"` ufuncs once, and then forgets how to.
         decorators = sys.modules.get("numba.np.ufunc.decorators")
-        if decorators is not None:
-            # These remember who builds `target="cuda"` ufuncs. Their `in` also sees what is not loaded yet.
-            tables += [decorators.Vectorize.target_registry, decorators.GUVectorize.target_registry]
-        return tables
+        for kind, builder in _UFUNC_BUILDERS.items() if decorators else ():
+            registry = getattr(decorators, kind).target_registry
+            if "cuda" not in registry.ondemand:
+                self.builders.append((registry, registry.pop("cuda")))
+                registry.ondemand["cuda"] = functools.partial(_load, f"{_ROOT}.vectorizers:{builder}")
 
     def restore(self) -> None:
         sys.modules.update(self.modules)
-        for table, value in self.entries:
-            table["cuda"] = value
+        if self.attribute is not None:
+            vars(sys.modules["numba"])["cuda"] = self.attribute
+        for registry, builder in self.builders:
+            del registry.ondemand["cuda"]
+            registry["cuda"] = builder
 
 
 class _Installation:

@@ -440,6 +440,13 @@ def auto_device(
     return new, True
 
 
+def array_core(ary: Any) -> Any:
+    """A host or device array without the axes along which it is broadcast."""
+    if isinstance(ary, DeviceNDArray):
+        return DeviceNDArray.over(ary.region, core_of(ary.array), ary.stream)
+    return core_of(ary)
+
+
 def is_cuda_ndarray(obj: object) -> bool:
     return bool(getattr(obj, "__cuda_ndarray__", False))
 
