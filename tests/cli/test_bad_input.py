@@ -2,6 +2,7 @@
 
 import signal
 
+import psutil
 import pytest
 
 HEAD = "import numpy as np\nfrom numba import cuda\n"
@@ -38,7 +39,12 @@ def assert_no_frames_of_ours(outcome):
             id="typing",
         ),
         pytest.param(HEAD + "cuda.to_device(np.zeros(2))[5]\n", 4, 3, "IndexError", id="host-index"),
-        pytest.param(HEAD + "cuda.device_array(39 * 2**30, np.int8)\n", 3, 3, "GiB", id="allocation-limit"),
+        pytest.param(
+            HEAD + "cuda.device_array(39 * 2**30, np.int8)\n",
+            *(3, 3, "more than this computer can check"),
+            id="allocation-limit",
+            marks=pytest.mark.skipif(psutil.virtual_memory().total > 76 * 2**30, reason="it would fit"),
+        ),
         pytest.param(HEAD + "cuda.device_array(2**44)\n", 4, 3, "\nCudaAPIError: ", id="device-memory"),
     ],
 )

@@ -141,6 +141,13 @@ def test_a_launch_inside_a_check_is_reported_once(capsys):
     assert capsys.readouterr().err.count("error[out-of-bounds]") == 1
 
 
+@pytest.mark.parametrize(("threads", "shown"), [(32, True), (33, False)])
+def test_only_a_small_launch_shows_its_table_unasked(threads, shown):
+    with drykernel.check() as report:
+        drykernel.launch(overrun, 1, threads, [0] * threads)
+    assert ("target[31]" in report.text()) is shown
+
+
 def test_a_notebook_shows_each_cells_findings_under_it(tmp_path):
     source = """
         import sys

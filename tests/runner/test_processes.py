@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import venv
 
 import pytest
 
@@ -108,10 +109,8 @@ def test_a_failure_that_the_script_ignores_is_noted(command):
 
 
 def test_a_python_without_drykernel_runs_and_is_noted(command):
-    (command.folder / "other").mkdir()
-    command.write("other/drykernel.py", "raise ImportError('not here')")
-    script = command.write("all.sh", 'PYTHONPATH="$PYTHONPATH:other" python -c "print(1)"\n')
-    outcome = command.run(script)
+    venv.create(command.folder / "other", symlinks=True)
+    outcome = command.run(command.write("all.sh", 'other/bin/python -c "print(1)"'), env={"PYTHONPATH": ""})
     assert outcome.stdout == "1\n"
     assert "a process was not checked" in outcome.report["notes"][0]
 

@@ -17,6 +17,8 @@ from drykernel.core.spans import Span, caller_span
 MAX_SUMMARIES = 200
 """Distinct launch summaries that a session keeps. Later ones are only counted."""
 MAX_REFUSALS = 20
+SMALL_TABLE_ROWS = 32
+"""A thread table this small reaches the outer report unasked, as a learner's launch wants."""
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,7 @@ class Session:
     def summarize(self, summary: LaunchSummary) -> None:
         self._add_summary(summary)
         if (outer := self.outer) is not None:
-            wanted = outer.options.thread_table or not summary.rows
+            wanted = outer.options.thread_table or len(summary.rows) <= SMALL_TABLE_ROWS
             outer.summarize(summary if wanted else replace(summary, rows=()))
 
     def _add_summary(self, summary: LaunchSummary) -> int | None:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from drykernel.core.session import LaunchSummary, ThreadRow
+from drykernel.core.session import SMALL_TABLE_ROWS, LaunchSummary, ThreadRow
 from drykernel.report.sources import printable, shown_place, width
 from drykernel.report.words import counted
 
 _MAX_LISTED = 8
+_MAX_UNASKED_TABLES = 3
 _MAX_REPORT_ROWS = 128
 _MAX_CELL_ITEMS = 6
 
@@ -17,10 +18,11 @@ def launch_list(launches: Sequence[LaunchSummary], total: int, *, tables: bool) 
     """A line for each of the first few launches, preferring those with a remark; with `tables`, for all."""
     ranked = sorted(range(len(launches)), key=lambda index: not launches[index].remark)
     listed = launches if tables else [launches[index] for index in sorted(ranked[:_MAX_LISTED])]
+    small = [launch for launch in listed if 0 < len(launch.rows) <= SMALL_TABLE_ROWS][:_MAX_UNASKED_TABLES]
     lines = []
     for launch in listed:
         lines.append(launch_line(launch))
-        if tables and launch.rows:
+        if (tables and launch.rows) or launch in small:
             lines += ["  " + line for line in _table(launch.rows, _MAX_REPORT_ROWS)]
     unlisted = total - sum(launch.count for launch in listed)
     if listed and unlisted > 0:
