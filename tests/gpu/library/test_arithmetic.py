@@ -99,10 +99,10 @@ def test_multiply_adds_are_fused(cuda, on_device):
 
 def test_bit_intrinsics_keep_their_operands_width(cuda, on_device):
     def bits(x):
-        return cuda.popc(x), cuda.clz(x), cuda.ffs(x), cuda.brev(x), cuda.clz(np.uint64(x))
+        return cuda.popc(x), cuda.clz(x), cuda.ffs(x), cuda.brev(x), cuda.clz(np.uint64(x)), x.bit_count()
 
-    got = on_device(bits, np.array([0, 0b101000], np.uint32), dtype=np.int64, results=5)
-    assert got.T.tolist() == [[0, 32, 0, 0, 64], [2, 26, 4, 0b101 << 26, 58]]
+    got = on_device(bits, np.array([0, 0b101000], np.uint32), dtype=np.int64, results=6)
+    assert got.T.tolist() == [[0, 32, 0, 0, 64, 0], [2, 26, 4, 0b101 << 26, 58, 2]]
 
 
 def test_vectors_are_built_from_scalars_and_vectors(cuda, on_device):

@@ -2,6 +2,7 @@ import math
 
 import ml_dtypes
 import numpy as np
+import pytest
 from numpy.testing import assert_array_equal
 
 EVERY_HALF = np.arange(2**16, dtype=np.uint16).view(np.float16)
@@ -73,3 +74,18 @@ def test_bfloat16_is_not_rounded_twice(cuda, on_device):
         return bf16.int64_to_bfloat16_rn(n), bf16.hfma(7, 37, bf16.bfloat16(-1e-30))
 
     assert on_device(compute, [2**62 + 2**54 + 1], results=2).ravel().tolist() == [2**62 + 2**55, 258]
+
+
+@pytest.mark.parametrize("half", [np.float16, ml_dtypes.bfloat16])
+def test_halves_as_arguments_and_in_shared_memory(cuda, half):
+    @cuda.jit
+    def kernel(x, scale, out):
+        tile = cuda.shared.array(4, x.dtype)
+        i = cuda.threadIdx.x
+        tile[i] = max(x[i], scale) * scale
+        cuda.syncthreads()
+        out[i] = tile[3 - i] if x[i] else np.float32(-1)
+
+    out = np.zeros(4, half)
+    kernel[1, 4](np.array([0, 1, 2, 3], half), half(1.5), out)
+    assert out.astype(np.float64).tolist() == [-1, 3, 2.25, 2.25]

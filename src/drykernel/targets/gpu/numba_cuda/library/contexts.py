@@ -19,6 +19,7 @@ from drykernel.targets.gpu.numba_cuda.library import (
     intrinsics,
     operators,
     printing,
+    stubs,
     vector_types,
 )
 from drykernel.targets.gpu.numba_cuda.library.casts import HALF_FORMATS, device_cast
@@ -62,6 +63,15 @@ def _function_type(function: object, known: Type | None) -> Type:
     return types.Function((_template(function, known.typing_key), *known.templates))
 
 
+class _BitCount(AbstractTemplate):
+    """The method is `cuda.popc`, so a negative number counts in two's complement."""
+
+    key = stubs.function("popc")
+
+    def generic(self, args: tuple[Type, ...], keywords: dict[str, Type]) -> Signature:
+        return None if args or keywords else self.this().replace(recvr=self.this)
+
+
 class DeviceTyping(TypingContext):
     def resolve_value_type(self, value: object) -> Type:
         if _has_rule(value):
@@ -79,6 +89,8 @@ class DeviceTyping(TypingContext):
     def resolve_getattr(self, owner: Type, attribute: str) -> Type:
         if isinstance(owner, VectorType) and attribute in owner.attr_names:
             return owner.base_type
+        if isinstance(owner, types.Integer) and attribute == "bit_count":
+            return types.BoundFunction(_BitCount, types.unliteral(owner))
         return super().resolve_getattr(owner, attribute)
 
     def unify_pairs(self, first: Type, second: Type) -> Type:
@@ -108,7 +120,7 @@ class DeviceArithmetic(TargetContext):
         key = function.get_impl_key(signature) if isinstance(function, types.Callable) else function
         if found := find_case(self.typing_context, key, _plain(signature.args)):
             return functools.partial(_lower_converted, found, signature)
-        return find_lowering(key, signature)
+        return (self.fastmath and operators.fast_lowering(key, signature)) or find_lowering(key, signature)
 
     def cast(self, builder: Builder, value: Value, source: Type, target: Type) -> Value:
         converted = device_cast(self, builder, value, source, target)

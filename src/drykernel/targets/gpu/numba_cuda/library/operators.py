@@ -94,6 +94,13 @@ def _round(builder: Builder, x: Value) -> Value:
     return to_integer(builder, x, 64, signed=True, mode="rn")
 
 
+def fast_lowering(key: object, signature: Signature) -> Lowering | None:
+    """Under `fastmath` a float32 division is one instruction, which does not trap even with `debug=True`."""
+    if key is operator.truediv and signature.args == (types.float32, types.float32):
+        return lambda context, builder, args: builder.fdiv(*args)
+    return None
+
+
 def register() -> None:
     for keys, lowering in (
         ((operator.mul, operator.imul), functools.partial(_on_floats, _multiply)),

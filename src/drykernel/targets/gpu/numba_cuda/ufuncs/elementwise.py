@@ -50,6 +50,7 @@ class ElementwiseUFunc(kernels.UFunc):
 
         into_device = kernels.is_device_array(out)
         if out is not None:
+            out = kernels.as_array(out)
             _check_output(out, shape, None if into_device else result_dtype)
         if into_device:
             result = kernels.as_array(out)

@@ -30,6 +30,8 @@ Stream = Any
 DType = np.dtype[Any]
 Shape = tuple[int, ...]
 
+_BLOCK_THREADS = 256
+
 
 class Role(enum.Enum):
     ARGUMENT = enum.auto()
@@ -116,8 +118,13 @@ def launch(core: Function, loop: Shape, operands: Sequence[tuple[Array, Role, in
         described.append(Operand(role, tuple(have == want for have, want in zip(outer, wanted, strict=True))))
     count = math.prod(loop)
     if count:
-        kernel = _kernel(core, tuple(described))
-        kernel.forall(count, stream=stream)(count, *(array for array, _, _ in operands))
+        arrays = [array for array, _, _ in operands]
+        for_each(_kernel(core, tuple(described)), count, stream)(count, *arrays)
+
+
+def for_each(kernel: Function, count: int, stream: Stream) -> Function:
+    """`kernel`, configured for at least `count` threads."""
+    return kernel.forall(count, tpb=min(count, _BLOCK_THREADS), stream=stream)
 
 
 @functools.cache

@@ -50,7 +50,8 @@ def fold(core: Function, values: Array, init: Any, stream: Stream) -> Array:
     while True:
         count = -(-values.size // _RUN_LENGTH)
         partials = allocation.device_array(count, values.dtype, stream=stream)
-        _kernel(core).forall(count, stream=stream)(values, partials, operand, count == 1 and init is not None)
+        with_init = count == 1 and init is not None
+        kernels.for_each(_kernel(core), count, stream)(values, partials, operand, with_init)
         if count == 1:
             return partials
         values = partials

@@ -74,7 +74,7 @@ class GUFuncEngine:
                     raise ValueError(f"arg #{number}: shape[{axis}] mismatch argument")
             outers.append(shape[:split])
             cores.append(shape[split:])
-        loop = max(outers, key=lambda outer: (outer not in ((), (1,)), math.prod(outer), len(outer)))
+        loop = max(outers, key=lambda outer: (outer not in ((), (1,)), math.prod(outer)))
         for number, outer in enumerate(outers, start=1):
             if outer not in (loop, (), (1,)):
                 raise ValueError(f"arg #{number}: outer dimension mismatch")
