@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -13,7 +14,7 @@ from numba.np import arrayobj
 from drykernel.targets.gpu.abi import Use
 from drykernel.targets.gpu.numba_cuda.compiler import hooks, taint
 from drykernel.targets.gpu.numba_cuda.compiler.frame import frame_of
-from drykernel.targets.gpu.numba_cuda.compiler.hooks import I8, I64
+from drykernel.targets.gpu.numba_cuda.compiler.hooks import I8, I32, I64
 from drykernel.targets.gpu.numba_cuda.compiler.registry import lowering_registry
 
 lower = lowering_registry.lower
@@ -111,7 +112,7 @@ def locate(
     context: Any,
     builder: ir.IRBuilder,
     array_type: types.Array,
-    array: Any,
+    value: ir.Value,
     index: tuple[Sequence[Any], Sequence[Any]],
     *,
     is_write: bool,
@@ -131,49 +132,61 @@ def locate(
             subscripts.append(I64(0))
         elif kind is types.ellipsis:
             subscripts += [I64(0)] * (array_type.ndim - spelt_out)
-    shape = cgutils.unpack_tuple(builder, array.shape, array_type.ndim)
-    for axis, is_signed in checked:
-        _check_axis(builder, array.data, subscripts, shape, axis, is_signed=is_signed, is_write=is_write)
+    model = context.data_model_manager[array_type]
+    data = model.get(builder, value, "data")
+    shape = cgutils.unpack_tuple(builder, model.get(builder, value, "shape"))
+    positions = _check_bounds(builder, data, subscripts, shape, checked, is_write=is_write)
+    if len(checked) == len(kinds) == array_type.ndim:
+        # Numba's general indexing emits several times as much code, which long kernels would feel.
+        layout = array_type.layout
+        strides = cgutils.unpack_tuple(builder, model.get(builder, value, "strides")) if layout == "A" else []
+        return cgutils.get_item_pointer2(context, builder, data, shape, strides, layout, positions), [], []
+    array = context.make_array(array_type)(context, builder, value)
     address, shape, strides = arrayobj.basic_indexing(context, builder, array_type, array, kinds, parts)
     return address, shape, strides
 
 
-def _check_axis(
+def _check_bounds(
     builder: ir.IRBuilder,
     data: ir.Value,
     subscripts: list[ir.Value],
     shape: list[ir.Value],
-    axis: int,
+    axes: list[tuple[int, bool]],
     *,
-    is_signed: bool,
     is_write: bool,
-) -> None:
-    position, size = subscripts[axis], shape[axis]
-    if is_signed:
-        is_negative = builder.icmp_signed("<", position, I64(0))
-        position = builder.select(is_negative, builder.add(position, size), position)
-    with builder.if_then(builder.icmp_unsigned(">=", position, size), likely=False):
-        written, sizes = (
-            cgutils.alloca_once_value(builder, cgutils.pack_array(builder, values))
-            for values in (subscripts, shape)
-        )
-        site = frame_of(builder).site(builder)
-        hooks.call(
-            builder,
-            "dk_out_of_bounds",
-            [site, data, is_write, axis, len(subscripts), written, len(shape), sizes],
-        )
+) -> list[ir.Value]:
+    """Check each of `axes`, given with whether its subscript wraps, and return the wrapped subscripts."""
+    positions, outside = [], []
+    for axis, wraps in axes:
+        position, size = subscripts[axis], shape[axis]
+        if wraps:
+            is_negative = builder.icmp_signed("<", position, I64(0))
+            position = builder.select(is_negative, builder.add(position, size), position)
+        positions.append(position)
+        outside.append(builder.icmp_unsigned(">=", position, size))
+    if not axes:
+        return positions
+    with builder.if_then(functools.reduce(builder.or_, outside), likely=False):
+        first = I32(axes[-1][0])
+        for place in reversed(range(len(axes) - 1)):
+            first = builder.select(outside[place], I32(axes[place][0]), first)
+        frame = frame_of(builder)
+        written = frame.spill(builder, [*subscripts, *shape])
+        sizes = builder.gep(written, [I64(0), I64(len(subscripts))])
+        arguments = [frame.site(builder), data, is_write, first, len(subscripts), written, len(shape), sizes]
+        hooks.call(builder, "dk_out_of_bounds", arguments)
         builder.unreachable()
+    return positions
 
 
 @lower(operator.getitem, types.Array, types.Integer)
 @lower(operator.getitem, types.Array, types.BaseTuple)
 def _get_item(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
     array_type, index_type = signature.args
-    array = context.make_array(array_type)(context, builder, args[0])
     index = split_index(builder, index_type, args[1])
-    address, shape, strides = locate(context, builder, array_type, array, index, is_write=False)
+    address, shape, strides = locate(context, builder, array_type, args[0], index, is_write=False)
     if isinstance(signature.return_type, types.Buffer):
+        array = context.make_array(array_type)(context, builder, args[0])
         view = arrayobj.make_view(
             context, builder, array_type, array, signature.return_type, address, shape, strides
         )
@@ -184,9 +197,8 @@ def _get_item(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) ->
 @lower(operator.setitem, types.Array, types.Any, types.Any)
 def _set_item(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> None:
     array_type, index_type, value_type = signature.args
-    array = context.make_array(array_type)(context, builder, args[0])
     index = split_index(builder, index_type, args[1])
-    address, shape, strides = locate(context, builder, array_type, array, index, is_write=True)
+    address, shape, strides = locate(context, builder, array_type, args[0], index, is_write=True)
     _assign(context, builder, array_type, (address, shape, strides), value_type, args[2])
 
 
@@ -207,7 +219,9 @@ def _assign(
         item = context.cast(builder, item, item_type, array_type.dtype)
         arrayobj.store_item(context, builder, array_type, item, element)
 
-    if isinstance(value_type, types.Array):
+    if not shape and not isinstance(value_type, types.Array):
+        put(value_type, value, [])
+    elif isinstance(value_type, types.Array):
         source = context.make_array(value_type)(context, builder, value)
         source_strides = _broadcast(context, builder, value_type, source, shape)
         with cgutils.loop_nest(builder, shape, I64) as position:
@@ -272,7 +286,7 @@ def _check_flat(context: Any, builder: ir.IRBuilder, signature: Any, args: Any, 
     _, [index] = split_index(builder, index_type, args[1])
     index = context.cast(builder, index, index_type, types.int64)
     # Numba does not wrap a negative index into `flat`.
-    _check_axis(builder, array.data, [index], [array.nitems], 0, is_signed=False, is_write=is_write)
+    _check_bounds(builder, array.data, [index], [array.nitems], [(0, False)], is_write=is_write)
 
 
 @lower(operator.getitem, types.NumpyFlatType, types.Integer)

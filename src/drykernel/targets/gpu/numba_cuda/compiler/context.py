@@ -9,6 +9,7 @@ import hashlib
 import importlib
 import re
 from collections.abc import Iterator, Sequence
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -47,7 +48,7 @@ from drykernel.targets.gpu.numba_cuda.compiler.registry import (
     typing_registry,
 )
 from drykernel.targets.gpu.numba_cuda.compiler.source import SpanInterpreter
-from drykernel.targets.gpu.numba_cuda.host.arrays import as_device_array
+from drykernel.targets.gpu.numba_cuda.host.arrays import DeviceNDArray, as_device_array
 from drykernel.targets.gpu.numba_cuda.library.contexts import DeviceArithmetic, DeviceTyping
 
 # The parts of Numba that device code can use. Each registers itself when it is imported.
@@ -102,18 +103,18 @@ class TypingContext(DeviceTyping, typing.Context):
             value = functions.device_function(value)
         elif type(value) is tuple and value:
             return types.BaseTuple.from_types([self.resolve_value_type(item) for item in value])
-        elif _is_device_array(value):
-            array_type = value._numba_type_
+        elif (captured := _captured_array(value)) is not None:
+            array_type = captured._numba_type_
             return CapturedArray(array_type.dtype, array_type.ndim, array_type.layout)
         return super().resolve_value_type(value)
 
 
-def _is_device_array(value: object) -> bool:
-    return (
-        not isinstance(value, np.ndarray)
-        and isinstance(getattr(value, "_numba_type_", None), types.Array)
-        and as_device_array(value) is not None
-    )
+def _captured_array(value: object) -> DeviceNDArray | None:
+    """The device array that a global is, or exports through `__cuda_array_interface__`."""
+    if isinstance(value, np.ndarray | ModuleType | type):
+        return None
+    on_device = as_device_array(value)
+    return on_device if isinstance(on_device, DeviceNDArray) else None
 
 
 class TargetContext(DeviceArithmetic, cpu.CPUContext):
@@ -211,9 +212,9 @@ class TargetContext(DeviceArithmetic, cpu.CPUContext):
 
     def make_constant_array(self, builder: ir.IRBuilder, typ: types.Array, ary: Any) -> ir.Value:
         frame = frame_of(builder)
-        if _is_device_array(ary):
-            frame.library.captured.append((frame.array_name(), ary))
-            array = ary.array
+        if (captured := _captured_array(ary)) is not None:
+            frame.library.captured.append((frame.array_name(), captured))
+            array = captured.array
             data = I64(array.ctypes.data).inttoptr(POINTER)
         else:
             array = np.array(ary, order="F" if typ.layout == "F" else "C", subok=False)

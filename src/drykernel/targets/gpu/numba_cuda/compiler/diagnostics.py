@@ -8,8 +8,9 @@ from types import FunctionType
 
 from numba.core import errors
 
-from drykernel.core.errors import InvalidInputError
+from drykernel.core.errors import DrykernelError, InvalidInputError
 from drykernel.core.spans import Span, is_user_file
+from drykernel.targets.gpu.numba_cuda.host.settings import refuse, setting
 
 COMPILE_ERRORS = (errors.NumbaError, errors.UnsupportedBytecodeError, NotImplementedError, ImportError)
 
@@ -22,6 +23,7 @@ _OPERATORS = {
     "setitem": "assigning to an element",
     "static_getitem": "reading an element",
 }
+_NEEDS_RUNTIME = ("device code cannot allocate", "a device function can return an array only")
 # What Numba says, and what to say instead.
 _KNOWN = (
     (r"device code cannot allocate.*", r"\g<0>"),
@@ -39,7 +41,7 @@ _KNOWN = (
     ),
     (
         r"Cannot modify readonly array",
-        "the array is read-only, as is every host array that a kernel reaches as a global: pass it as an argument",
+        "the array is read-only, as is any host array that is a global: pass it as an argument",
     ),
     (r"Cannot bind .* to signature '(.*)' due to \"TypeError: (.*)\"", r"the call does not fit \1: \2"),
     (r"is required for linear algebra", "NumPy's linear algebra is not available in device code"),
@@ -71,7 +73,7 @@ def remember(error: Exception, function: FunctionType) -> None:
     _recent.append((_plain(error), function.__name__, _place(error, function)))
 
 
-def explain(error: Exception, function: FunctionType) -> KernelTypingError:
+def explain(error: Exception, function: FunctionType) -> DrykernelError:
     details = _plain(error)
     text, name, span = details, function.__name__, _place(error, function)
     squeezed = "".join(details.split())
@@ -80,7 +82,10 @@ def explain(error: Exception, function: FunctionType) -> KernelTypingError:
             text, name, span = failure
             break
     _recent.clear()
-    return KernelTypingError(f"`{name}` does not compile: {_gist(text)}", span, details)
+    gist = _gist(text)
+    if setting("CUDA_ENABLE_NRT", 0) and gist.startswith(_NEEDS_RUNTIME):
+        return refuse("allocating memory in a kernel, which `CUDA_ENABLE_NRT` allows,", span)
+    return KernelTypingError(f"`{name}` does not compile: {gist}", span, details)
 
 
 def _plain(error: Exception) -> str:

@@ -25,7 +25,7 @@ import drykernel
 from drykernel import _native
 from drykernel.core.spans import is_user_file
 from drykernel.targets.gpu.numba_cuda import intrinsics
-from drykernel.targets.gpu.numba_cuda.compiler import loader, registry, references
+from drykernel.targets.gpu.numba_cuda.compiler import loader, references, registry
 from drykernel.targets.gpu.numba_cuda.compiler.functions import ArgTypes, DeviceFunction, device_function
 from drykernel.targets.gpu.numba_cuda.library.stubs import LibraryFunction
 
@@ -163,7 +163,7 @@ class Fingerprint:
         self._add_content(function.py_func)
 
     def _add_function(self, function: FunctionType) -> None:
-        if is_user_file(function.__code__.co_filename) and not _is_versioned(function.__module__):
+        if is_user_file(function.__code__.co_filename):
             self._add_content(function)
         elif _is_versioned(function.__module__):
             self._text(function.__module__, function.__qualname__)

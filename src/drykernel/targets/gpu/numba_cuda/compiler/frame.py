@@ -33,6 +33,7 @@ class Frame:
         self.loads: list[ir.Value] = []
         """Stack slots that hold the taints that the current instruction has loaded."""
         self._taints: dict[int, tuple[ir.Value, Callable[[], Taints]]] = {}
+        self._scratch: dict[int, ir.Value] = {}
         self._site_positions: dict[tuple[Site, int], int] = {}
 
     def begin_instruction(self, loc: numba_ir.Loc, array_name: Callable[[], str] = str) -> None:
@@ -77,6 +78,15 @@ class Frame:
         known = self._taints.get(id(original))
         if known is not None and converted is not original:
             self.set_taints(converted, lambda: taint.fitted(known[1](), numba_type))
+
+    def spill(self, builder: ir.IRBuilder, words: list[ir.Value]) -> ir.Value:
+        """Put words in memory for one hook call. The space is shared, since threads have small stacks."""
+        if len(words) not in self._scratch:
+            self._scratch[len(words)] = cgutils.alloca_once(builder, ir.ArrayType(hooks.I64, len(words)))
+        scratch = self._scratch[len(words)]
+        for place, word in enumerate(words):
+            builder.store(word, builder.gep(scratch, [hooks.I64(0), hooks.I64(place)]))
+        return scratch
 
     def note_load(self, builder: ir.IRBuilder, loaded: ir.Value) -> None:
         slot = cgutils.alloca_once(builder, hooks.I32)

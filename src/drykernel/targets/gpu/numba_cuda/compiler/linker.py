@@ -158,7 +158,9 @@ def _read_argument(
         return _read_argument(context, builder, kind.dtype, slots)
     if isinstance(kind, types.Record | types.CPointer):
         return builder.inttoptr(next(slots), value_type)
-    if isinstance(kind, types.Dispatcher | types.NoneType | types.Omitted):
+    if isinstance(
+        kind, types.Dispatcher | types.NoneType | types.Omitted | types.TypeRef | types.NumberClass
+    ):
         return value_type(None)
     return hooks.from_bits(builder, next(slots), value_type)
 

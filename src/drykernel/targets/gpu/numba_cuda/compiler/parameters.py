@@ -89,7 +89,7 @@ def packer(argument_type: types.Type) -> Packer | None:
         return None if inner is None else lambda member: inner(member.value)
     if isinstance(argument_type, types.BaseTuple):
         return sequence_packer(list(argument_type))
-    if isinstance(argument_type, types.Dispatcher | types.NoneType):
+    if isinstance(argument_type, types.Dispatcher | types.NoneType | types.TypeRef | types.NumberClass):
         return lambda value: b""
     return None
 
@@ -109,9 +109,9 @@ def _pack_integer(value: Any) -> bytes:
 def _float_packer(float_type: types.Number) -> Packer:
     if float_type == types.float64:
         return _DOUBLE.pack
-    if float_type.name == "bfloat16":
-        import ml_dtypes  # noqa: F401  (it teaches NumPy the name)
-    dtype = np.dtype(float_type.name)
+    from drykernel.targets.gpu.numba_cuda.library.types import as_dtype
+
+    dtype = as_dtype(float_type)
 
     def pack(value: Any) -> bytes:
         with np.errstate(over="ignore"):

@@ -10,8 +10,8 @@ from numba.core.typeconv import Conversion, rules
 from drykernel.targets.gpu.numba_cuda.compiler.functions import ArgTypes
 
 
-def best_match(given: ArgTypes, declared: Iterable[ArgTypes]) -> ArgTypes | None:
-    """The signature that needs the fewest unsafe conversions, then the fewest others."""
+def best_matches(given: ArgTypes, declared: Iterable[ArgTypes]) -> list[ArgTypes]:
+    """The signatures that need the fewest unsafe conversions, then the fewest others."""
     ranked = []
     for signature in declared:
         conversions = [_conversion(*pair) for pair in zip(given, signature, strict=True)]
@@ -20,7 +20,8 @@ def best_match(given: ArgTypes, declared: Iterable[ArgTypes]) -> ArgTypes | None
                 conversions.count(kind) for kind in (Conversion.unsafe, Conversion.safe, Conversion.promote)
             ]
             ranked.append((rank, signature))
-    return min(ranked, key=lambda pair: pair[0])[1] if ranked else None
+    best = min((rank for rank, _ in ranked), default=None)
+    return [signature for rank, signature in ranked if rank == best]
 
 
 def _conversion(given: types.Type, wanted: types.Type) -> Conversion | None:

@@ -25,7 +25,6 @@ def _atomic(
 ) -> ir.Value:
     array, index_type, index, expected, operand = parts
     frame = frame_of(builder)
-    array = context.make_array(array_type)(context, builder, array)
     subscripts = accesses.split_index(builder, index_type, index)
     address, _, _ = accesses.locate(context, builder, array_type, array, subscripts, is_write=True)
     operand_taint = taint.worst(builder, [frame.taint_of(builder, value) for value in (operand, expected)])

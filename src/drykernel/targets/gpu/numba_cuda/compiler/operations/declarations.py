@@ -8,7 +8,6 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, errors, types
 from numba.core.typing import npydecl
-from numba.np import numpy_support
 
 from drykernel.core.sites import Declaration
 from drykernel.targets.gpu.numba_cuda.compiler import hooks
@@ -20,6 +19,7 @@ from drykernel.targets.gpu.numba_cuda.compiler.operations.table import (
     implement,
     operation,
 )
+from drykernel.targets.gpu.numba_cuda.library.types import as_dtype
 
 
 def _constant_shape(space: str, shape: types.Type) -> tuple[int, ...]:
@@ -48,7 +48,7 @@ def _check_alignment(alignment: types.Type | None) -> None:
 
 def _dtype_name(item: types.Type) -> str:
     try:
-        return str(numpy_support.as_dtype(item))
+        return str(as_dtype(item))
     except errors.NumbaError:
         return str(item)
 
