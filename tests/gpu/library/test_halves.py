@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+pytestmark = pytest.mark.filterwarnings("ignore:Host array used")
+
 EVERY_HALF = np.arange(2**16, dtype=np.uint16).view(np.float16)
 
 

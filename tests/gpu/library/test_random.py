@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.filterwarnings("ignore:Host array used")
+
 MASK = 2**64 - 1
 
 

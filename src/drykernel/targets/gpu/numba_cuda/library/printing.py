@@ -10,6 +10,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, errors, types
 
+from drykernel.core.spans import Span, caller_span
 from drykernel.targets.gpu.numba_cuda.library import emit
 from drykernel.targets.gpu.numba_cuda.library.emit import Builder, Value
 from drykernel.targets.gpu.numba_cuda.library.rules import Context, Lowering, Signature, Type, add_lowering
@@ -82,7 +83,8 @@ def _print(signature: Signature) -> Lowering:
                 f"CUDA print() cannot print more than {MAX_ITEMS} items. "
                 "The raw format string will be emitted by the kernel instead."
             )
-            warnings.warn(message, errors.NumbaWarning, stacklevel=1)
+            where = caller_span() or Span(__file__, 1)
+            warnings.warn_explicit(message, errors.NumbaWarning, where.file, where.line)
             template, operands = template.replace("%", "%%"), []
         printf_type = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t], var_arg=True)
         printf = cgutils.get_or_insert_function(builder.module, printf_type, "dk_print")

@@ -54,7 +54,7 @@ class UFunc:
     def __init__(self, function: Function, identity: object, cache: bool) -> None:
         if cache:
             raise TypeError("caching is not supported")
-        self.py_func: Function = getattr(function, "py_func", function)
+        self.py_func: Function = function.py_func if hasattr(function, "py_func") else function
         self.identity = parse_identity(identity)
         self.__name__ = self.py_func.__name__
         self.__doc__ = self.py_func.__doc__
