@@ -70,6 +70,7 @@ class Actor final : public Accessor {
     bool update(Region& region, const Footprint& footprint, uint32_t site);
 
     Order order_after(Stamp earlier) const override;
+    Stamp floor() const override { return stamp_at(knowledge_.floor); }
     Owner owner() const override { return {id, job, 0, 0}; }
     FaultLog& log() override { return shadow->log; }
 

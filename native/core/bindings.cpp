@@ -156,6 +156,7 @@ void bind_core(nb::module_& module) {
     module.def("site_address", [](uint16_t number) { return reinterpret_cast<uintptr_t>(&sites[number]); });
     module.def("allocate_poisoned", &allocate_poisoned);
     module.def("plane_bytes", &plane_bytes);
+    module.def("peak_shadow_bytes", &peak_shadow_bytes);
     module.def("memory_changes", [] { return memory_changes; });
     bind_faults(module);
     bind_memory(module);

@@ -12,8 +12,10 @@ constexpr size_t MAX_TEAMS_REMEMBERED = 1 << 16;
 
 void FaultLog::add(Occurrence&& occurrence) {
     const Witness &access = occurrence.access, &other = occurrence.other;
-    Key key{uint64_t(occurrence.kind) << 48 | uint64_t(access.action) << 40 | uint64_t(other.action) << 32 |
-                access.site << 16 | other.site,
+    // A race between teams needs another cure than one within a team, so each keeps its example.
+    bool across_teams = occurrence.kind <= FaultKind::doubtful_race && access.owner.team != other.owner.team;
+    Key key{uint64_t(across_teams) << 56 | uint64_t(occurrence.kind) << 48 | uint64_t(access.action) << 40 |
+                uint64_t(other.action) << 32 | access.site << 16 | other.site,
             uint64_t{occurrence.region} << 32 | occurrence.declared};
     auto [entry, fresh] = tallies_.try_emplace(key);
     Tally& tally = entry->second;

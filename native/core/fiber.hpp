@@ -17,8 +17,6 @@ struct Fiber {
 
 class FiberPool {
   public:
-    static constexpr size_t STACK_BYTES = 256 << 10;
-
     explicit FiberPool(void (*entry)()) : entry_(entry) {}
 
     Fiber* take() {
@@ -35,7 +33,7 @@ class FiberPool {
     void trim() {
         for (size_t at = 0; at + KEPT < spare_.size(); ++at) {
             Fiber* fiber = spare_[at];
-            if (fiber->resume) discard(fiber->bottom, STACK_BYTES - system_page_bytes());
+            if (fiber->resume) discard(fiber->bottom, STACK_BYTES);
             fiber->resume = nullptr;
         }
     }
@@ -43,15 +41,18 @@ class FiberPool {
   private:
     // Each guard page costs two of the 65,530 mappings that Linux allows a process by default.
     static constexpr size_t PER_SLAB = 64, KEPT = 2048, GUARDED = 8192;
+    static constexpr size_t STACK_BYTES = 256 << 10;
 
     void grow() {
-        char* slab = static_cast<char*>(map_zeroed(PER_SLAB * STACK_BYTES));
+        // With its guard a stack is an odd number of pages, so the tops spread over the TLB's sets.
+        size_t guard_bytes = system_page_bytes(), stride = STACK_BYTES + guard_bytes;
+        char* slab = static_cast<char*>(map_zeroed(PER_SLAB * stride));
         for (size_t at = 0; at < PER_SLAB; ++at) {
-            char* stack = slab + at * STACK_BYTES;
-            if (all_.size() < GUARDED) forbid(stack, system_page_bytes());
+            char* stack = slab + at * stride;
+            if (all_.size() < GUARDED) forbid(stack, guard_bytes);
             // Tops at one alignment would all compete for the same few cache sets.
-            size_t stagger = all_.size() * 5 % 48 * 64;
-            all_.push_back({nullptr, stack + system_page_bytes(), stack + STACK_BYTES - stagger});
+            size_t stagger = all_.size() * 5 % 59 * 64;
+            all_.push_back({nullptr, stack + guard_bytes, stack + stride - stagger});
             spare_.push_back(&all_.back());
         }
     }

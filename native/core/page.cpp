@@ -1,13 +1,14 @@
 #include "core/page.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/platform.hpp"
 
 namespace dk {
 namespace {
 
-// Page faults are most of the cost of a streaming kernel, so planes are reused and come from huge pages.
+// Page faults are most of the cost of a streaming kernel, so planes are reused.
 class PlanePool {
   public:
     Stamp* take(uint32_t num_cells) {
@@ -19,9 +20,8 @@ class PlanePool {
             return cells;
         }
         if (left_ < length) {
-            size_t size = unused_ ? CHUNK_BYTES : FIRST_CHUNK_BYTES;
-            unused_ = static_cast<Stamp*>(map_zeroed(size, size == CHUNK_BYTES));
-            left_ = size / sizeof(Stamp);
+            unused_ = static_cast<Stamp*>(map_zeroed(CHUNK_BYTES));
+            left_ = CHUNK_BYTES / sizeof(Stamp);
         }
         bytes_in_use += length * sizeof(Stamp);
         left_ -= length;
@@ -39,7 +39,7 @@ class PlanePool {
     uint64_t bytes_in_use = 0;
 
   private:
-    static constexpr size_t FIRST_CHUNK_BYTES = 1 << 20, CHUNK_BYTES = 32 << 20;
+    static constexpr size_t CHUNK_BYTES = 16 << 20;
     static int class_of(uint32_t num_cells) { return num_cells < 2 ? 0 : 32 - __builtin_clz(num_cells - 1); }
 
     Stamp* spare_[PAGE_SHIFT + 1] = {};
@@ -48,20 +48,69 @@ class PlanePool {
 };
 
 PlanePool pool;
+uint64_t page_bytes = 0, peak_bytes = 0;
+
+void note_peak() { peak_bytes = std::max(peak_bytes, page_bytes + pool.bytes_in_use); }
 
 }  // namespace
 
 uint64_t plane_bytes() { return pool.bytes_in_use; }
+uint64_t peak_shadow_bytes() { return peak_bytes; }
 
-void Page::open(Stamp initial) {
-    for (int plane = 0; plane < NUM_PLANES; ++plane) {
-        cells[plane] = &whole[plane];
-        shift[plane] = PAGE_SHIFT;
+void Page::open(Stamp initial, uint32_t used_bytes) {
+    if (!packed) {
+        std::fill_n(shift, NUM_PLANES, PAGE_SHIFT);
+        whole[WRITE] = initial;
+        page_bytes += sizeof(Page);
     }
-    whole[WRITE] = initial;
+    const Progression* next = packed;
+    for (Plane plane : {SECOND, ATOMIC, READ, WRITE}) {
+        cells[plane] = shift[plane] == PAGE_SHIFT ? &whole[plane] : pool.take(num_cells(plane, used_bytes));
+        if (shift[plane] == PAGE_SHIFT) continue;
+        for (Stamp *cell = cells[plane], *end = cell + num_cells(plane, used_bytes); cell < end; ++next) {
+            Progression run = *next;
+            for (; run.length--; run.first += run.step) *cell++ = run.first;
+        }
+    }
+    drop_packed();
+    note_peak();
+    refit();
+}
+
+void Page::pack(uint32_t used_bytes) {
+    constexpr size_t MOST = 128;  // Beyond this the saving is not worth the time.
+    Progression found[MOST];
+    size_t num_found = 0;
+    if (!is_open()) return;
+    for (Plane plane : {SECOND, ATOMIC, READ, WRITE}) {
+        if (shift[plane] == PAGE_SHIFT) continue;
+        for (const Stamp *cell = cells[plane], *end = cell + num_cells(plane, used_bytes); cell < end;) {
+            if (num_found == MOST) return;
+            const Stamp* start = cell++;
+            Stamp step = cell < end ? *cell - *start : 0;
+            while (cell < end && *cell - cell[-1] == step) ++cell;
+            found[num_found++] = {*start, step, uint64_t(cell - start)};
+        }
+    }
+    if (!num_found) return;
+    packed = new Progression[num_packed = num_found];
+    page_bytes += num_packed * sizeof(Progression);
+    std::copy_n(found, num_found, packed);
+    for (Plane plane : {SECOND, ATOMIC, READ, WRITE})
+        if (shift[plane] != PAGE_SHIFT) pool.give_back(cells[plane], num_cells(plane, used_bytes));
+    cells[WRITE] = nullptr;
+    read_fit = write_fit = atomic_fit = 0;
+}
+
+void Page::drop_packed() {
+    delete[] std::exchange(packed, nullptr);
+    page_bytes -= std::exchange(num_packed, 0) * sizeof(Progression);
 }
 
 void Page::close(uint32_t used_bytes) {
+    if (packed || is_open()) page_bytes -= sizeof(Page);
+    drop_packed();
+    if (!is_open()) return;
     for (int plane = 0; plane < NUM_PLANES; ++plane) collapse(Plane(plane), 0, used_bytes);
 }
 
@@ -76,6 +125,7 @@ void Page::split(Plane plane, int wanted_shift, uint32_t used_bytes) {
     }
     cells[plane] = finer;
     shift[plane] = wanted_shift;
+    note_peak();
     refit();
 }
 
@@ -91,8 +141,7 @@ void Page::collapse(Plane plane, Stamp stamp, uint32_t used_bytes) {
 void Page::refit() {
     int finest = *std::min_element(shift, shift + NUM_PLANES);
     auto fit = [&](Plane plane) { return shift[plane] == finest && !narrow ? finest + 1 : 0; };
-    bool has_updates = shift[ATOMIC] != PAGE_SHIFT || whole[ATOMIC] || second_updates;
-    read_fit = has_updates ? 0 : fit(READ);
+    read_fit = fit(READ);
     write_fit = fit(WRITE);
     atomic_fit = fit(ATOMIC);
 }

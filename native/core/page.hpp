@@ -26,12 +26,22 @@ struct Page {
     // Nonzero if an access of 1 << (fit - 1) bytes has a cell of its own in the plane that records it, and
     // lies within one cell of each plane that it is checked against: the test of the machines' fast paths.
     uint8_t read_fit, write_fit, atomic_fit;
-    bool second_updates : 1;  // SECOND may hold atomic updates.
-    bool narrow : 1;          // Some stamp is an atomic of team scope.
+    bool has_updates : 1;  // ATOMIC and SECOND may hold atomic updates.
+    bool narrow : 1;       // Some stamp is an atomic of team scope.
     Stamp whole[NUM_PLANES];
+    // Threads mostly touch elements in index order, so a plane is a few arithmetic progressions. A page that
+    // is not in use can be packed into them, and is then not open.
+    struct Progression {
+        Stamp first, step;
+        uint64_t length;
+    };
+    Progression* packed;
+    uint16_t num_packed;
+    uint16_t visitor;  // For a machine to mark the pages that it has met.
 
     bool is_open() const { return cells[WRITE] != nullptr; }
-    void open(Stamp initial);
+    void open(Stamp initial, uint32_t used_bytes);
+    void pack(uint32_t used_bytes);
     void close(uint32_t used_bytes);
 
     Stamp& at(Plane plane, uint32_t offset) const { return cells[plane][offset >> shift[plane]]; }
@@ -46,10 +56,13 @@ struct Page {
     void refit();
 
   private:
+    void drop_packed();
     void split(Plane plane, int wanted_shift, uint32_t used_bytes);
 };
 
 // The bytes that all refined planes of this process hold now.
 uint64_t plane_bytes();
+// The most that its pages have held at once, with their planes, packed or not.
+uint64_t peak_shadow_bytes();
 
 }  // namespace dk

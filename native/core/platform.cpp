@@ -59,19 +59,23 @@ int poison_file() {
 
 }  // namespace
 
-void* map_zeroed(size_t size, [[maybe_unused]] bool huge_pages) {
+void* map_zeroed(size_t size) {
     void* address =
         mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0);
     if (address == MAP_FAILED) throw std::bad_alloc();
-#ifdef MADV_HUGEPAGE
-    madvise(address, size, huge_pages ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+#ifdef MADV_NOHUGEPAGE
+    // Stacks are touched sparsely, and in virtual machines fresh huge pages were slower than small ones.
+    madvise(address, size, MADV_NOHUGEPAGE);
 #endif
     return address;
 }
 
 void* map_poisoned(size_t size) {
-    char* address = static_cast<char*>(map_zeroed(size, true));
+    char* address = static_cast<char*>(map_zeroed(size));
     if (size < LAZY_POISON_FROM_BYTES || poison_file() < 0) {
+#ifdef MADV_POPULATE_WRITE
+        madvise(address, size, MADV_POPULATE_WRITE);
+#endif
         poison(address, size);
         return address;
     }

@@ -7,7 +7,7 @@
 namespace dk {
 
 // Zeroed memory that costs nothing until it is touched. Throws std::bad_alloc.
-void* map_zeroed(size_t size, bool huge_pages = false);
+void* map_zeroed(size_t size);
 // The same, but holding the poison pattern.
 void* map_poisoned(size_t size);
 void unmap(void* address, size_t size);

@@ -41,18 +41,17 @@ class Region::Piece {
           end_(end),
           // The page's last cell may be cut short by the region's end.
           shift_(__builtin_ctz(begin | (end == used_ && end - begin > 16 ? 0 : end) | PAGE_BYTES)) {
-        if (!page_.is_open()) page_.open(region.initial_);
+        if (!page_.is_open()) page_.open(region.initial_, used_);
     }
 
     uint64_t offset() const { return page_offset_ + begin_; }
 
     void check(Accessor& accessor, Stamp stamp, Action action, const uint8_t* value) const {
         for (Plane plane : {WRITE, READ, ATOMIC, SECOND}) {
-            if (action == Action::read && (plane == READ || (plane == SECOND && !page_.second_updates)))
-                continue;
-            Stamp harmless = 0;
+            if (action == Action::read && (plane == READ || (plane != WRITE && !page_.has_updates))) continue;
+            Stamp floor = accessor.floor(), harmless = 0;
             each_cell(plane, [&](Stamp& earlier, uint32_t from, uint32_t to) {
-                if (!tick_of(earlier) || earlier == harmless) return;
+                if (earlier < floor || earlier == harmless) return;
                 Action before = action_of(plane, earlier);
                 Order order{true, 0};
                 if (conflict(earlier, before, stamp, action)) order = accessor.order_after(earlier);
@@ -85,10 +84,11 @@ class Region::Piece {
 
     // Records a read or an atomic update.
     void record(const Accessor& accessor, Stamp stamp, Plane plane) {
-        Stamp covered = 0;
+        Stamp covered = 0, floor = accessor.floor();
         auto stands_for = [&](Stamp kept) {
             // A later access can stand for an earlier one if all that conflicts with that conflicts with it.
-            if (kept == covered || !tick_of(kept)) return true;
+            if (kept == covered || !tick_of(kept) || (kept < floor && mode_of(stamp) <= mode_of(kept)))
+                return true;
             if (mode_of(stamp) > mode_of(kept) || !accessor.order_after(kept).sure()) return false;
             covered = kept;
             return true;
@@ -105,8 +105,9 @@ class Region::Piece {
                     record_second(accessor, stamp, plane, kept, from, to);
             });
         }
-        if (plane == ATOMIC || mode_of(stamp) == Mode::team_atomic) {
-            page_.narrow |= mode_of(stamp) == Mode::team_atomic;
+        page_.has_updates |= plane == ATOMIC;
+        if (mode_of(stamp) == Mode::team_atomic) {
+            page_.narrow = true;
             page_.refit();
         }
     }
@@ -116,7 +117,7 @@ class Region::Piece {
         if (shift_ == PAGE_SHIFT && !written.counted) {
             for (Plane plane : {READ, ATOMIC, SECOND}) page_.collapse(plane, 0, used_);
             page_.collapse(WRITE, stamp, used_);
-            page_.second_updates = page_.narrow = false;
+            page_.has_updates = page_.narrow = false;
             page_.refit();
             return;
         }
@@ -182,7 +183,6 @@ class Region::Piece {
                 accessor.order_after(second).sure())
                 second = plane == ATOMIC ? stamp | UPDATE : stamp;
         });
-        page_.second_updates |= plane == ATOMIC;
     }
 
     Region& region_;
@@ -208,8 +208,7 @@ Region::~Region() {
     auto entry = shadow->regions.find(address);
     if (entry != shadow->regions.end() && entry->second == this) shadow->regions.erase(entry);
     forget_regions();
-    for (uint64_t page = 0; page < num_pages(); ++page)
-        if (pages[page].is_open()) pages[page].close(used_bytes(page));
+    for (uint64_t page = 0; page < num_pages(); ++page) pages[page].close(used_bytes(page));
     std::free(pages);
 }
 
@@ -217,8 +216,11 @@ template <typename Visit>
 void Region::each_piece(uint64_t offset, uint64_t length, Visit visit) {
     while (length) {
         uint32_t begin = offset % PAGE_BYTES, taken = std::min<uint64_t>(length, PAGE_BYTES - begin);
-        Piece piece(*this, offset >> PAGE_SHIFT, begin, begin + taken);
+        uint64_t page = offset >> PAGE_SHIFT;
+        bool passes_through = pages[page].packed && taken == PAGE_BYTES;
+        Piece piece(*this, page, begin, begin + taken);
         visit(piece);
+        if (passes_through) pack(page);
         offset += taken;
         length -= taken;
     }

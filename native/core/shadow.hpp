@@ -36,6 +36,7 @@ struct Order {
 class Accessor {
   public:
     virtual Order order_after(Stamp earlier) const = 0;
+    virtual Stamp floor() const = 0;  // It is ordered after every stamp below this one.
     virtual Owner owner() const = 0;
     virtual FaultLog& log() = 0;
 
@@ -91,6 +92,7 @@ class Region {
 
     // Changes the site, definedness and count of the last write, but not who made it.
     void relabel(uint64_t offset, uint64_t length, uint32_t site, bool undefined);
+    void pack(uint64_t page) const { pages[page].pack(used_bytes(page)); }
     // As if nothing had touched the range.
     void reset(uint64_t offset, uint64_t length);
 
@@ -98,11 +100,18 @@ class Region {
     template <typename Visit>
     void each_write(uint64_t offset, uint64_t length, Visit visit) const {
         for (uint64_t end = offset + length; offset < end;) {
-            const Page& page = pages[offset >> PAGE_SHIFT];
-            int shift = page.is_open() ? page.shift[WRITE] : PAGE_SHIFT;
-            uint64_t stop = std::min(end, ((offset >> shift) + 1) << shift);
-            visit(offset, stop - offset, page.is_open() ? page.at(WRITE, offset % PAGE_BYTES) : initial_);
-            offset = stop;
+            uint64_t number = offset >> PAGE_SHIFT, page_end = std::min(end, (number + 1) << PAGE_SHIFT);
+            Page& page = pages[number];
+            bool passes_through = page.packed && page_end - offset == PAGE_BYTES;
+            if (page.packed) page.open(initial_, used_bytes(number));
+            if (!page.is_open()) visit(offset, page_end - offset, initial_);
+            for (int shift = page.shift[WRITE]; page.is_open() && offset < page_end;) {
+                uint64_t stop = std::min(page_end, ((offset >> shift) + 1) << shift);
+                visit(offset, stop - offset, page.at(WRITE, offset % PAGE_BYTES));
+                offset = stop;
+            }
+            if (passes_through) pack(number);
+            offset = page_end;
         }
     }
 

@@ -44,6 +44,19 @@ template <typename T>
 }
 
 template <typename T>
+[[gnu::noinline]] Taint load_among_others(Site* site, const void* address, const Page& page,
+                                          uint32_t within) {
+    constexpr int SHIFT = __builtin_ctz(sizeof(T));
+    Stamp write = page.at(WRITE, within), second = page.at(SECOND, within);
+    bool ordered = running.knows(write) && running.knows(page.at(ATOMIC, within)) &&
+                   (!(second & UPDATE) || running.knows(second));
+    if (ordered && !(write & UNDEFINED) &&
+        try_record(page, page.cells[READ][within >> SHIFT], within, SHIFT, running.now | site->bits, 0))
+        return 0;
+    return load_slowly(site, address, sizeof(T), sizeof(T), false);
+}
+
+template <typename T>
 inline Taint load(Site* site, const void* address) {
     constexpr int SHIFT = __builtin_ctz(sizeof(T));
     ++running.accesses;
@@ -54,10 +67,22 @@ inline Taint load(Site* site, const void* address) {
         uint32_t within = offset % PAGE_BYTES;
         if (__builtin_expect(page.read_fit == SHIFT + 1, 1)) {
             Stamp write = page.at(WRITE, within);
-            if (!(write & UNDEFINED) && running.knows(write) &&
-                try_record(page, page.cells[READ][within >> SHIFT], within, SHIFT, running.now | site->bits,
-                           0))
-                return 0;
+            if (!(write & UNDEFINED) && running.knows(write) && !page.has_updates) {
+                Stamp& first = page.cells[READ][within >> SHIFT];
+                if (running.knows(first)) {
+                    first = running.now | site->bits;
+                    return 0;
+                }
+                // A tile's usual state: two other readers since the last barrier.
+                Stamp& second = page.at(SECOND, within);
+                if (first >= running.this_tick && second >= running.this_tick &&
+                    page.shift[SECOND] == SHIFT) {
+                    if (neighbours(first, second) && !neighbours(first, running.now))
+                        second = running.now | site->bits;
+                    return 0;
+                }
+            }
+            return load_among_others<T>(site, address, page, within);
         }
     }
     return load_slowly(site, address, sizeof(T), sizeof(T), false);
@@ -155,6 +180,9 @@ Region* Grid::locate(Site* site, const void* pointer, uint64_t size, uint64_t al
         stop_thread_for(std::move(occurrence));
     }
 
+    // Once a launch, so that scattered accesses cannot make a page go back and forth.
+    if (!region->declared && std::exchange(region->pages[offset >> PAGE_SHIFT].visitor, serial_) != serial_)
+        opened_pages_.push_back(address);
     if (!same) {
         remember(*site);
         site->base = region->address;

@@ -61,16 +61,16 @@ uint64_t combine(AtomicOp op, uint64_t old_bits, uint64_t operand_bits, uint64_t
     return old_bits;
 }
 
-bool try_update(Site* site, const void* address, int shift) {
+inline bool try_update(Site* site, const void* address, int shift) {
     uint64_t offset = reinterpret_cast<uintptr_t>(address) - site->base;
     if (offset >= site->writable_bytes || offset & ((1 << shift) - 1)) return false;
     Page& page = site->pages[offset >> PAGE_SHIFT];
     uint32_t within = offset % PAGE_BYTES;
-    if (page.atomic_fit != shift + 1) return false;
+    if (page.atomic_fit != shift + 1 || !page.has_updates) return false;
     Stamp write = page.at(WRITE, within), second = page.at(SECOND, within);
     if (write & UNDEFINED || !running.knows(write) || !running.knows(page.at(READ, within))) return false;
     if (!(second & UPDATE) && !running.knows(second)) return false;
-    page.second_updates = true;
+
     Stamp stamp = running.now | site->bits | mode_bits(Mode::atomic);
     return try_record(page, page.cells[ATOMIC][within >> shift], within, shift, stamp, UPDATE);
 }

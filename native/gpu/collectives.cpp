@@ -110,6 +110,7 @@ void Grid::release_barrier(Block& block) {
     }
     new_tick();
     block.barrier_tick = block.tick;
+    refresh_running();
     if (first.state == State::at_grid_barrier) {
         block.at_grid_barrier = true;
         ++num_at_grid_barrier_;

@@ -15,7 +15,11 @@ constexpr int32_t FUEL = 4096;
 constexpr int64_t SLICE = 1 << 21, BLOCK_SLICE = 1 << 26, SWITCH_WORK = 16, PYTHON_SWITCH_WORK = 1024;
 constexpr uint64_t FRUITLESS_ATOMICS_PER_TURN = 4096, POLLS_PER_TURN = 64, FIRST_REVISIT = 64;
 
+// Packing costs time, so it starts only where it saves much memory, and spares the pages still in use.
+constexpr uint64_t PACK_FROM_PLANE_BYTES = 8 << 20, PAGES_KEPT_OPEN = 512;
+
 FiberPool* fibers;
+uint64_t num_grids = 0;
 
 Dim3 unravel(uint64_t index, const Dim3& extent) {
     return {int32_t(index % extent[0]), int32_t(index / extent[0] % extent[1]),
@@ -36,7 +40,8 @@ Grid::Grid(Actor& actor, Policy& policy, Config launch, Body body)
       body_(std::move(body)),
       job_(actor.job),
       knowledge_(actor.release()),
-      revisit_at_resident_(FIRST_REVISIT) {
+      revisit_at_resident_(FIRST_REVISIT),
+      serial_(num_grids++ % UINT16_MAX + 1) {
     if (!block_threads || block_threads > MAX_LANES) throw std::invalid_argument("no such block size");
     if (!fibers) fibers = new FiberPool(fiber_main);
     for (uint32_t lane = 0; lane < block_threads; ++lane) thread_idx_.push_back(unravel(lane, config.block));
@@ -168,20 +173,25 @@ void Grid::new_tick() {
     }
     block.tick = history.advance(block.owner);
     own_ticks_end_ = history.next();
+    refresh_running();
+}
+
+inline void Grid::refresh_thread(const Thread& thread) {
+    running.now = running.this_tick | stamp_at(0, thread.lane);
+    running.exact_inside =
+        !thread.hand_over && running.block->warps[thread.lane / WARP_SIZE].last_sync <= unsynced_from_;
+    running.exact_outside = running.exact_inside & block_exact_outside_;
 }
 
 void Grid::refresh_running() {
     const Block& block = *running.block;
+    running.this_tick = stamp_at(block.tick);
     running.floor = stamp_at(knowledge_.floor);
     running.run_start = stamp_at(block.run_start);
     running.settled_span = stamp_at(std::max(block.barrier_tick, block.run_start) - block.run_start);
-    if (const Thread* thread = running.thread) {
-        running.now = stamp_at(block.tick, thread->lane);
-        running.exact_inside = !thread->hand_over && block.warps[thread->lane / WARP_SIZE].last_sync <=
-                                                         std::max(block.barrier_tick, block.owner.team);
-        running.exact_outside =
-            running.exact_inside && block.one_run && floor_is_exact_ && !block.hand_over.knowledge.sure;
-    }
+    unsynced_from_ = std::max(block.barrier_tick, block.owner.team);
+    block_exact_outside_ = block.one_run && floor_is_exact_ && !block.hand_over.knowledge.sure;
+    if (running.thread) refresh_thread(*running.thread);
 }
 
 void Grid::run_block() {
@@ -219,6 +229,15 @@ void Grid::retire_block() {
     resident_.erase(entry);
     block_ = nullptr;
     ++num_blocks_done;
+    pack_old_pages();
+}
+
+void Grid::pack_old_pages() {
+    for (; opened_pages_.size() > PAGES_KEPT_OPEN; opened_pages_.pop_front()) {
+        Region* region =
+            plane_bytes() < PACK_FROM_PLANE_BYTES ? nullptr : shadow->region_at(opened_pages_.front());
+        if (region) region->pack((opened_pages_.front() - region->address) >> PAGE_SHIFT);
+    }
 }
 
 // Null sends control back to `run`.
@@ -235,7 +254,7 @@ inline void Grid::install(Thread& thread) {
         thread.site = nullptr;
     }
     running.thread = &thread;
-    refresh_running();
+    refresh_thread(thread);
     assign(dk_thread.thread_idx, thread_idx_[thread.lane]);
     dk_thread.linear_thread = thread.lane;
     dk_thread.call_site = thread.call_site;
@@ -258,6 +277,12 @@ inline void Grid::switch_from(void** save, Thread* next) {
         if (out_of_memory_) return save == &scheduler_stack_ ? void() : run_out_of_memory();
     }
     install(*next);
+    const Block& block = *running.block;
+    if (const Fiber* later = block.threads[block.queue[(block.queue_head + 1) % MAX_LANES]].fiber) {
+        __builtin_prefetch(later->resume);
+        __builtin_prefetch(static_cast<char*>(later->resume) + 64);
+        __builtin_prefetch(static_cast<char*>(later->resume) + 128);
+    }
     if (save != &next->fiber->resume) dk_switch_stack(save, next->fiber->resume);
 }
 

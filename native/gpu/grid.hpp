@@ -117,6 +117,7 @@ struct Block {
 // The running thread, as the fast paths need it.
 struct Running {
     Stamp now;                         // Its tick and lane.
+    Stamp this_tick;                   // With lane 0.
     Stamp floor;                       // Stamps below it are known.
     Stamp run_start, settled_span;     // So are those of this block from before its last barrier.
     bool exact_inside, exact_outside;  // Nothing else is known of stamps from `run_start` on, or before it.
@@ -126,12 +127,12 @@ struct Running {
     class Grid* grid;
 
     bool knows(Stamp stamp) const {
-        return (stamp < floor) | (stamp - run_start < settled_span) |
-               ((stamp >= run_start) & !((stamp ^ now) & LANE_BITS));
+        return stamp - run_start < settled_span || stamp < floor ||
+               (stamp >= run_start && !((stamp ^ now) & LANE_BITS));
     }
 };
 
-extern Running running;
+extern Running running __attribute__((visibility("hidden")));
 
 struct Config {
     Dim3 grid, block;
@@ -178,6 +179,7 @@ class Grid final : public Accessor {
     std::vector<Standing> standings() const;
 
     Order order_after(Stamp earlier) const override;
+    Stamp floor() const override { return running.floor; }
     Owner owner() const override { return running.block->owner; }
     FaultLog& log() override { return faults; }
 
@@ -234,6 +236,8 @@ class Grid final : public Accessor {
     void end_thread(bool stopped);
     void new_tick();
     void refresh_running();
+    void refresh_thread(const Thread& thread);
+    void pack_old_pages();
 
     void release_barrier(Block& block);
     void wake_all(Block& block);
@@ -258,6 +262,10 @@ class Grid final : public Accessor {
     bool revisiting_ = false, floor_is_exact_ = false;
     Tick own_ticks_end_ = 0;
     std::vector<Witness> waited_for_later_;
+    std::deque<uintptr_t> opened_pages_;
+    const uint16_t serial_;
+    bool block_exact_outside_ = false;
+    Tick unsynced_from_ = 0;
 
     void* scheduler_stack_ = nullptr;
     int64_t slice_left_ = 0, block_slice_left_ = 0;

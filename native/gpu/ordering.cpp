@@ -70,7 +70,6 @@ void Grid::fence(Scope scope) {
         sure.join(scope == Scope::block ? source->from_own_block : source->knowledge.doubtful);
 
     new_tick();
-    refresh_running();
     Tick team = block.owner.team;
     Clock released(lane_key(team, thread.lane), block.tick);
     if (block.barrier_tick) released.raise(team_key(team), block.barrier_tick);

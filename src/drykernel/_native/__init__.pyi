@@ -18,6 +18,7 @@ def allocate_poisoned(size_bytes: int) -> NDArray[np.uint8]: ...
 def plane_bytes() -> int:
     """The bytes of per-element shadow state that this process holds."""
 
+def peak_shadow_bytes() -> int: ...
 def memory_changes() -> int:
     """A number that grows whenever checked memory may hold a new value."""
 
