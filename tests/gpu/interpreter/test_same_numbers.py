@@ -226,6 +226,39 @@ def test_calls_closures_and_constants():
     agree(kernel, np.zeros(8), Pair(3, 4))
 
 
+def test_overloads_see_constants_and_may_be_methods():
+    def width(x):
+        raise NotImplementedError
+
+    @numba.extending.overload(width, prefer_literal=True)
+    def _width(x):
+        answer = 1 if isinstance(x, numba.types.IntegerLiteral) else 2
+        return lambda x: answer
+
+    @numba.extending.overload_method(numba.types.Array, "drykernel_test_last")
+    def _last(array, back):
+        return lambda array, back: array[-back]
+
+    def kernel(out, n):
+        out[1], out[2] = width(7), width(n)
+        out[0] = out.drykernel_test_last(1) + (4, 5).index(5)
+
+    assert agree(kernel, np.zeros(3), 7)[0].tolist() == [3, 1, 2]
+
+
+def test_a_signature_freezes_globals_at_decoration():
+    out, scale = np.zeros(1), 2
+    with drykernel.check(quiet=True, interpret=True):
+
+        @cuda.jit("void(float64[:])")
+        def kernel(out):
+            out[0] = scale
+
+        scale = 3
+        kernel[1, 1](out)
+    assert out[0] == 2
+
+
 def test_globals_are_frozen_at_the_first_launch():
     scale = 2
 

@@ -3,6 +3,7 @@
 import functools
 import math
 import random
+import runpy
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -340,6 +341,25 @@ def test_a_kernel_without_source_is_checked_unless_it_assigns_a_global():
     with pytest.raises(UnsupportedError, match="shared variable `n`"):
         drykernel.launch(scope["counting"], 1, 2)
     assert type(scope["data"]) is list
+
+
+def test_a_file_edited_after_it_was_loaded_does_not_change_the_kernel(tmp_path):
+    path = tmp_path / "kernels.py"
+    path.write_text("def kernel(block, thread, out):\n    out[thread] = 1\n")
+    kernel, out = runpy.run_path(str(path))["kernel"], [0]
+    path.write_text("def kernel(block, thread, out):\n    out[thread] = 2\n")
+    drykernel.launch(kernel, 1, 1, out)
+    assert out == [1]
+
+
+def test_a_table_of_lists_is_one_array_in_reports():
+    table = [[0, 0], [0, 0]]
+
+    def kernel(block, thread):
+        table[block][thread] = 1
+
+    finding = only(drykernel.launch(kernel, 1, 2), "unwritten-output", "warning")
+    assert "2 of the 4 elements of `table`" in finding.message
 
 
 def generator_kernel(block, thread):

@@ -58,7 +58,7 @@ def watch_loop(
     draft: Draft, node: ast.While, fingerprint: Fingerprint, edit: Callable[[ast.While], object]
 ) -> list[ast.stmt]:
     """The statements that replace `node`. `edit` makes the caller's own changes inside it."""
-    loop = Loop(site_number(Site(draft.span(node), "while")), influencing_paths(node), fingerprint)
+    loop = Loop(site_number(Site(draft.span(node.test))), influencing_paths(node), fingerprint)
     test, first = node.test, node.body[0]
     edit(node)
     variable = f".loop{node.lineno}"  # No identifier, so that it hides none of the user's.

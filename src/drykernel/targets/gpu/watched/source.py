@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import copy
+import dis
 import functools
 import linecache
 from collections.abc import Iterator
@@ -47,7 +48,7 @@ class Draft:
 
     @classmethod
     def of(cls, function: FunctionType) -> Draft | None:
-        """None if the source is not to be had, as after `exec`."""
+        """None if the source is not to be had, as after `exec`, or has been edited since it was loaded."""
         code = function.__code__
         text = "".join(linecache.getlines(code.co_filename, function.__globals__))
         found = [entry for entry in _definitions(text).get(code.co_firstlineno, ()) if _fits(entry[0], code)]
@@ -59,6 +60,12 @@ class Draft:
             tree = _function("<lambda>", (), [result])
             tree.args = node.args
             node = located(tree, node)
+        # pytest compiles asserts from a tree of its own.
+        is_pytests = any("@pytest_ar" in each.co_names for each in codes_within(code))
+        if not is_pytests and _contents(cls(code, copy.deepcopy(node), class_name).compile()) != _contents(
+            code
+        ):
+            return None
         return cls(code, node, class_name)
 
     def span(self, node: ast.expr | ast.stmt) -> Span:
@@ -108,6 +115,15 @@ class Draft:
             return self._objects.get(constant, constant) if isinstance(constant, str) else constant
 
         return code.replace(co_consts=tuple(map(fill, code.co_consts)))
+
+
+def _contents(code: CodeType) -> list[object]:
+    """What the code computes, without the details that depend on where it was compiled."""
+    kinds = ("LOAD_CONST", "LOAD_FAST", "LOAD_GLOBAL", "STORE_FAST", "BINARY_OP", "COMPARE_OP")
+    steps = (step for each in codes_within(code) for step in dis.get_instructions(each))
+    return [
+        step.argval if isinstance(step.argval, int | str) else None for step in steps if step.opname in kinds
+    ]
 
 
 def _function(name: str, parameters: tuple[str, ...], body: list[ast.stmt]) -> ast.FunctionDef:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import functools
 from collections.abc import Callable, Mapping
@@ -58,21 +59,31 @@ def declared_signature(dispatcher: object, argtypes: tuple[Type, ...]) -> Any:
 
 
 def overload_source(
-    function: object, argtypes: tuple[Type, ...], keywords: dict[str, Type]
+    function: object, argtypes: tuple[Type, ...], literals: tuple[Type, ...], keywords: dict[str, Type]
 ) -> FunctionType | None:
-    """The Python function that an `@overload` or `@register_jitable` supplies for this call."""
+    """The Python function that an `@overload` or `@register_jitable` supplies for this call.
+
+    `literals` are the argument types with the values of the constant ones.
+    """
     with context.compiling():
         templates = tuple(getattr(value_type(function), "templates", ()))
         target = target_extension.target_registry[TARGET]
         for template in utils.order_by_target_specificity(target, templates) if templates else ():
             supplier = getattr(template, "_overload_func", None)
-            try:
-                source = supplier and supplier(*argtypes, **keywords)
-            except (errors.NumbaError, TypeError):
-                continue
-            if isinstance(source, FunctionType):
-                return source
+            for given in (literals, argtypes) if template.prefer_literal else (argtypes, literals):
+                with contextlib.suppress(errors.NumbaError, TypeError):
+                    if supplier and isinstance(source := supplier(*given, **keywords), FunctionType):
+                        return source
     return None
+
+
+@functools.cache
+def overloaded_attribute(owner: Type, name: str) -> tuple[object, bool] | None:
+    """The function behind an `@overload_attribute` or `@overload_method`, and whether it is a method."""
+    with context.compiling():
+        found = context.descriptor.typing_context.find_matching_getattr_template(owner, name)
+    function = found and getattr(found["template"], "_overload_func", None)
+    return function and (function, isinstance(found["return_type"], types.BoundFunction))
 
 
 def native_procedure(build: Callable[[Any, Any], None]) -> Callable[[], None]:

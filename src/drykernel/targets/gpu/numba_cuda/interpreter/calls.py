@@ -14,7 +14,7 @@ from numba.misc.special import literal_unroll, literally, prange
 
 from drykernel import _native
 from drykernel.targets.gpu.abi import Use
-from drykernel.targets.gpu.numba_cuda.interpreter import memory, methods
+from drykernel.targets.gpu.numba_cuda.interpreter import bridge, memory, methods
 from drykernel.targets.gpu.numba_cuda.interpreter.arithmetic import apply
 from drykernel.targets.gpu.numba_cuda.interpreter.compiled import is_scalar
 from drykernel.targets.gpu.numba_cuda.interpreter.frozen import is_interpreted
@@ -41,9 +41,9 @@ def call(spot: Spot, function: Any, arguments: tuple[Any, ...], options: dict[st
         value, taint = split(arguments[0])
         if not isinstance(value, np.ndarray):
             return tainted(apply(function, value), taint)
-    callee = current_thread.get().callee(function, arguments, options)
+    callee = current_thread.get().callee(spot, function, arguments, options)
     if callee is not None:
-        return callee(spot)
+        return callee()
     if options:
         arguments = _positional(spot, function, arguments, options)
     if any(isinstance(argument, np.ndarray) for argument in arguments):
@@ -51,6 +51,19 @@ def call(spot: Spot, function: Any, arguments: tuple[Any, ...], options: dict[st
     if not all(is_scalar(type_of(argument)) for argument in arguments):
         spot.refuse(f"`{_name(function)}` with these arguments")
     return apply(function, *arguments)
+
+
+def overloaded_attribute(spot: Spot, owner: Any, name: str) -> Any:
+    """An attribute or a method that the interpreter has no code of its own for."""
+    found = bridge.overloaded_attribute(type_of(owner), name)
+    if found is None:
+        spot.refuse(f"the attribute `{name}` of {type_of(owner)}")
+    function, is_method = found
+    if not is_method:
+        return call(spot, function, (owner,), {})
+    return methods.Method(
+        lambda spot, *arguments, **options: call(spot, function, (owner, *arguments), options)
+    )
 
 
 def _is_conversion(function: Any) -> bool:

@@ -96,17 +96,21 @@ class Program:
         self.kernel = Function(frozen, [argtypes], bridge.options_of(kernel))
 
     def callee(
-        self, callee: Any, arguments: tuple[Any, ...], options: dict[str, Any]
-    ) -> Callable[[Spot], Any] | None:
+        self, spot: Spot, callee: Any, arguments: tuple[Any, ...], options: dict[str, Any]
+    ) -> Callable[[], Any] | None:
         """The call, if there is Python source to interpret for it."""
-        key = (callee, *options, *map(type_key, (*arguments, *options.values())))
+        # An overload may choose by the values of constants, so each of its calls is resolved apart.
+        place = None if python_function(callee) else spot
+        key = (place, callee, *options, *map(type_key, (*arguments, *options.values())))
         if key not in self._callees:
-            source = python_function(callee) or _overload_source(callee, arguments, options)
+            source = python_function(callee) or _overload_source(spot, callee, arguments, options)
             self._callees[key] = source and self._function(
                 callee, source, _folded(source, arguments, options)
             )
         function = self._callees[key]
-        return function and functools.partial(function.call, _folded(function.source, arguments, options))
+        return function and functools.partial(
+            function.call, _folded(function.source, arguments, options), spot
+        )
 
     def _function(self, callee: Any, source: FunctionType, arguments: tuple[Any, ...]) -> Function:
         argtypes = tuple(map(type_of, arguments))
@@ -120,10 +124,19 @@ class Program:
         return Function(frozen, [argtypes, literals], options, declared)
 
 
-def _overload_source(callee: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> FunctionType | None:
+def _overload_source(
+    spot: Spot, callee: Any, arguments: tuple[Any, ...], options: dict[str, Any]
+) -> FunctionType | None:
     """Numba's own overloads are left to the compiler."""
     argtypes = tuple(map(type_of, arguments))
-    source = bridge.overload_source(callee, argtypes, {name: type_of(each) for name, each in options.items()})
+    literals = tuple(
+        types.literal(each)
+        if type(each) in (int, bool) and place - len(arguments) in spot.constants
+        else kind
+        for place, (each, kind) in enumerate(zip(arguments, argtypes, strict=True))
+    )
+    keywords = {name: type_of(each) for name, each in options.items()}
+    source = bridge.overload_source(callee, argtypes, literals, keywords)
     if source is None or is_user_file(source.__code__.co_filename):
         return source
     return source if source is callee and not all(map(is_scalar, argtypes)) else None

@@ -99,7 +99,8 @@ def _values(spot: Spot, array: Array) -> Iterator[Any]:
     return (memory.load(spot, element) for element in memory.elements(array))
 
 
-def array_attribute(spot: Spot, array: Array, name: str) -> Any:
+def array_attribute(array: Array, name: str) -> Any:
+    """None if it is none of those modelled here."""
     if name in _PLAIN_ATTRIBUTES or (name == "imag" and array.dtype.kind == "c"):
         return getattr(array, name)
     if name == "flat":
@@ -107,7 +108,7 @@ def array_attribute(spot: Spot, array: Array, name: str) -> Any:
     if name in (array.dtype.names or ()):
         return array[name]
     if name not in ARRAY_METHODS:
-        spot.refuse(f"the array attribute `{name}`")
+        return None
     return Method(lambda spot, *arguments, **options: call_method(name, spot, array, *arguments, **options))
 
 

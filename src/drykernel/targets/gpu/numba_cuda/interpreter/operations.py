@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.core import types
+from numba.core import errors, types
 
 from drykernel import _native
 from drykernel.core.memory import address_of
@@ -168,7 +168,10 @@ def _cas(spot: Spot, ary: Array, idx: Any, old: Any, val: Any) -> Any:
 
 def _declare(space: str, spot: Spot, shape: Any, dtype: Any, alignment: object = None) -> Array:
     extents = tuple(map(int, shape if isinstance(shape, tuple) else (shape,)))
-    item = as_dtype(dtype) if isinstance(dtype, types.Type) else np.dtype(dtype)
+    try:
+        item = as_dtype(dtype) if isinstance(dtype, types.Type) else np.dtype(dtype)
+    except errors.NumbaError:
+        spot.refuse(f"an array of {dtype}")
     declared = Declaration(str(item), item.itemsize, extents)
     site = spot.distinct_site(declared, Site(spot.span, spot.name, declared))
     size_bytes, thread = math.prod(extents) * item.itemsize, current_thread.get()

@@ -133,10 +133,11 @@ class Place(Spot):
 
     def attribute(self, owner: Any, name: str) -> Any:
         if type(owner) is np.ndarray:
-            return methods.array_attribute(self, owner, name)
-        if isinstance(owner, tuple | Vector):
+            known = methods.array_attribute(owner, name)
+            return calls.overloaded_attribute(self, owner, name) if known is None else known
+        if isinstance(owner, tuple | Vector) and hasattr(owner, name) and not callable(getattr(owner, name)):
             return getattr(owner, name)
-        if isinstance(owner, Record):
+        if isinstance(owner, Record) and hasattr(owner, name):
             return memory.get_field(self, owner, name)
         if isinstance(owner, operations.GridGroup):
             return methods.Method(operations.grid_sync)
@@ -145,8 +146,8 @@ class Place(Spot):
         bare, taint = split(owner)
         if isinstance(bare, int | float | complex | np.number) and not isinstance(bare, enum.Enum):
             return self._number_attribute(bare, taint, name)
-        if not hasattr(owner, name):
-            self.refuse(f"the attribute `{name}` of {type(owner).__name__} values")
+        if isinstance(owner, tuple | str) or not hasattr(owner, name):
+            return calls.overloaded_attribute(self, owner, name)
         value = normalized(getattr(owner, name))
         return operations.register(value.name) if isinstance(value, Register | Dim3Register) else value
 
@@ -163,7 +164,7 @@ class Place(Spot):
                 lambda spot: tainted(number if name == "item" else number.conjugate(), taint)
             )
         if name not in ("real", "imag"):
-            self.refuse(f"the attribute `{name}` of a number")
+            return calls.overloaded_attribute(self, tainted(number, taint), name)
         return tainted(normalized(getattr(number, name)), taint)
 
     def iterate(self, source: Any) -> Iterator[Any]:
@@ -185,7 +186,7 @@ class Place(Spot):
     # Calls
 
     def call(self, function: Any, /, *arguments: Any, **options: Any) -> Any:
-        """The detail is the variable that gets the result, and the arguments as they are spelt."""
+        """The detail is the variable that gets the result, the arguments as spelt, and `constants`."""
         if self._detail is not None:
             self._choose_name(function, arguments)
         try:
@@ -196,7 +197,7 @@ class Place(Spot):
             self.refuse(f"{error} here")
 
     def _choose_name(self, function: Any, arguments: tuple[Any, ...]) -> None:
-        (target, spellings), self._detail = self._detail, None
+        (target, spellings, self.constants), self._detail = self._detail, None
         if isinstance(function, Operation) and function.name in _DECLARING:
             self.name = target
         elif not isinstance(function, methods.Method):

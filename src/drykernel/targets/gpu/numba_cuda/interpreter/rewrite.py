@@ -133,8 +133,13 @@ class _Rewriter(ast.NodeTransformer):
             return located(ast.Call(self._call("debugger", node), [], []), node)
         names = [_array_name(argument) for argument in node.args]
         receiver = _array_name(node.func.value) if isinstance(node.func, ast.Attribute) else ""
+        constants = tuple(
+            place
+            for place, argument in enumerate(node.args, -len(node.args))
+            if _is_literal(argument) or self._frozen.holds(argument)
+        )
         self.generic_visit(node)
-        call = self._call("call", node, node.func, *node.args, name=receiver, detail=(name, names))
+        call = self._call("call", node, node.func, *node.args, name=receiver, detail=(name, names, constants))
         call.keywords = node.keywords
         return call
 
@@ -259,7 +264,7 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_Assert(self, node: ast.Assert) -> ast.stmt:
         message = [] if node.msg is None else [self._expression(node.msg)]
-        fail = self._call("fail", node, self._draft.constant(AssertionError), *message)
+        fail = self._call("fail", node.test, self._draft.constant(AssertionError), *message)
         node.test, node.msg = located(ast.BoolOp(ast.Or(), [self._test(node.test), fail]), node.test), None
         return node
 

@@ -24,7 +24,7 @@ Raised = tuple[type[BaseException], tuple[Any, ...], tuple[str, str, int]]
 @dataclass(slots=True)
 class Thread:
     geometry: Geometry
-    callee: Callable[[Any, tuple[Any, ...], dict[str, Any]], Callable[[Spot], Any] | None]
+    callee: Callable[[Spot, Any, tuple[Any, ...], dict[str, Any]], Callable[[], Any] | None]
     """Prepares a call of a function that has Python source."""
     raised: list[Raised]
     """Of the whole launch. A trap's code is a position in it."""
@@ -43,6 +43,8 @@ class Spot:
     def __init__(self, span: Span, name: str, function_name: str) -> None:
         self.span = span
         self.name = name
+        self.constants: tuple[int, ...] = ()
+        """A call's constant arguments, counted from the end so that a method's receiver changes nothing."""
         self._function_name = function_name
         self.is_users = is_user_file(span.file)
         self._site = 0
