@@ -121,3 +121,9 @@ def test_a_vector_of_the_wrong_length_says_so(on_device, cuda):
 def test_device_functions_cannot_be_called_on_the_host(cuda):
     with pytest.raises(NotImplementedError, match=r"cuda\.popc can be called only in a kernel"):
         cuda.popc(3)
+
+
+def test_float32_is_rounded_to_digits_once(on_device):
+    x = np.float32([0.3425, 1250, np.inf, 0.1])
+    (got,) = on_device(lambda x, digits: (round(x, digits),), x, [3, -2, 1, 400], results=1)
+    assert_array_equal(got, np.float32([0.343, 1200, np.inf, 0.1]))

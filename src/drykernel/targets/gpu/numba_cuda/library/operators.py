@@ -7,9 +7,11 @@ device's compiler may also fuse across branches and calls, so last bits can diff
 from __future__ import annotations
 
 import functools
+import math
 import operator
 from collections.abc import Sequence
 
+import numpy as np
 from llvmlite import ir
 from numba.core import types
 
@@ -25,6 +27,7 @@ from drykernel.targets.gpu.numba_cuda.library.rules import (
     add_lowering,
     add_rule,
     case,
+    compiled_case,
     exactly,
 )
 
@@ -94,6 +97,23 @@ def _round(builder: Builder, x: Value) -> Value:
     return to_integer(builder, x, 64, signed=True, mode="rn")
 
 
+def _round_to_digits(x: float, digits: int) -> float:
+    """In float64 even for a float32, which CPU Numba would scale in float32 and so round twice."""
+    if digits < 0:
+        unit = 10.0**-digits
+        return float(np.rint(x / unit) * unit) if math.isfinite(x) else x
+    # Powers of ten are exact up to 22, and two factors reach past the largest float64.
+    exact, rest = 10.0 ** min(digits, 22), 10.0 ** max(digits - 22, 0)
+    scaled = x * rest * exact
+    return float(np.rint(scaled) / exact / rest) if math.isfinite(scaled) else x
+
+
+def _round_with_digits(typing: Context, args: tuple[Type, ...]) -> Case | None:
+    if len(args) == 2 and args[0] in types.real_domain and args[1] in types.integer_domain:
+        return compiled_case(args[0], [args[0], types.int64], _round_to_digits)
+    return None
+
+
 def fast_lowering(key: object, signature: Signature) -> Lowering | None:
     """Under `fastmath` a float32 division is one instruction, which does not trap even with `debug=True`."""
     if key is operator.truediv and signature.args == (types.float32, types.float32):
@@ -114,3 +134,4 @@ def register() -> None:
     add_rule(min, functools.partial(_extremum, "min", emit.fmin))
     add_rule(max, functools.partial(_extremum, "max", emit.fmax))
     add_rule(round, exactly(*(case(types.int64, [real], _round) for real in types.real_domain)))
+    add_rule(round, _round_with_digits)

@@ -59,6 +59,13 @@ class UFunc:
         self.__name__ = self.py_func.__name__
         self.__doc__ = self.py_func.__doc__
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The function's name is bound to this object, so it travels by value, inside a dispatcher."""
+        return {**vars(self), "py_func": dispatcher.jit(device=True)(self.py_func)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, py_func=state["py_func"].py_func)
+
     def add(self, signature: Any) -> None:
         raise NotImplementedError
 
