@@ -139,8 +139,11 @@ class Dispatcher:
                 for problem in signatures.misread_arrays(self.parameter_names(len(given)), given, wanted):
                     self._warn_of_misreading(problem, launched_at)
                 return self._kernels[wanted]
-        elif (match := signatures.best_match(given, self._kernels)) is not None:
-            return self._kernels[match]
+        elif matches := signatures.best_matches(given, self._kernels):
+            if len(matches) > 1:
+                tied = "\n".join(f"{match!r} -> none" for match in matches)
+                raise TypeError(f"Ambiguous overloading for {self.py_func!r} {given!r}:\n{tied}")
+            return self._kernels[matches[0]]
         raise TypeError(
             f"No matching definition for argument type(s) {', '.join(map(str, given))}: `{self.__name__}` is "
             f"declared for {' and '.join(str(kernel.signature) for kernel in self._kernels.values())}"

@@ -36,7 +36,7 @@ _HINTS = _from(".host.arguments", "In Out InOut")
 _PROFILING = _from(".host.devices", "profiling profile_start profile_stop")
 _TYPES = _from(".library.types", "bfloat16")
 _COMPILING = _set("compile compile_all compile_for_current_device compile_ptx compile_ptx_for_current_device")
-_LINKABLE = _set("Archive CUSource Cubin Fatbin LinkableCode LTOIR Object PTXSource")
+_LINKABLE = ".host.linkable:KINDS"
 _MEMORY_MANAGERS = _set(
     "BaseCUDAMemoryManager HostOnlyCUDAMemoryManager GetIpcHandleMixin IpcHandle MappedMemory PinnedMemory "
     "set_memory_manager"
@@ -83,13 +83,14 @@ FACADES = {
                 "c8 c16 optional ffi ffi_forced_object deferred_type",
             ),
         },
-        refused=_COMPILING | _LINKABLE | _MEMORY_MANAGERS | _set("declare_device open_ipc_array nvvm"),
-        tables=(".intrinsics:NAMESPACE", ".library:NAMESPACE", ".ufuncs:NAMESPACE"),
+        refused=_COMPILING | _MEMORY_MANAGERS | _set("declare_device open_ipc_array nvvm"),
+        tables=(".intrinsics:NAMESPACE", ".library:NAMESPACE", ".ufuncs:NAMESPACE", _LINKABLE),
     ),
     "api": Facade(names=_API, refused=_set("open_ipc_array")),
     "args": Facade(names=_HINTS | _from(".host.arguments", "ArgHint wrap_arg")),
     "compiler": Facade(refused=_COMPILING),
     "core": Facade(),
+    "cudadecl": Facade(tables=(".extension.registries:TYPING",)),
     "cudadrv": Facade(),
     "cudadrv.devicearray": Facade(
         names={
@@ -97,7 +98,7 @@ FACADES = {
                 ".host.arrays",
                 "DeviceNDArrayBase DeviceNDArray DeviceRecord MappedNDArray ManagedNDArray from_array_like "
                 "from_record_like auto_device is_cuda_ndarray require_cuda_ndarray "
-                "verify_cuda_ndarray_interface",
+                "verify_cuda_ndarray_interface array_core",
             ),
             **_from(".host.layout", "errmsg_contiguous_buffer is_contiguous"),
         },
@@ -126,15 +127,29 @@ FACADES = {
     "cudadrv.error": Facade(
         names=_DRIVER_ERRORS | _from(".host.errors", "CudaSupportError CudaRuntimeError NvvmError NvrtcError")
     ),
-    "cudadrv.linkable_code": Facade(refused=_LINKABLE),
+    "cudadrv.linkable_code": Facade(tables=(_LINKABLE,)),
     "cudadrv.runtime": Facade(names=_from(".host.devices", "runtime get_version")),
+    "cudaimpl": Facade(tables=(".extension.registries:LOWERING",)),
     "decorators": Facade(names=_from(".dispatcher", "jit"), refused=_set("declare_device")),
     "dispatcher": Facade(names=_from(".dispatcher", "CUDADispatcher ForAll")),
     "errors": Facade(names=_from(".host.errors", "KernelRuntimeError"), fallback="numba.core.errors"),
-    "extending": Facade(fallback="numba.extending"),
+    "extending": Facade(
+        names={
+            **_from(
+                ".extension.decorators",
+                "overload overload_attribute overload_method overload_classmethod intrinsic is_jitted",
+            ),
+            **_from("numba.core.extending", "_Intrinsic"),
+            "core_models": "numba.core.datamodel.models",
+        },
+        fallback="numba.extending",
+    ),
     "kernels": Facade(),
     "kernels.transpose": Facade(names=_from(".host.arrays", "transpose")),
     "misc": Facade(),
+    "models": Facade(
+        names=_from("numba.extending", "register_model"), fallback="numba.core.datamodel.models"
+    ),
     "np": Facade(),
     "np.numpy_support": Facade(
         names=_from(".library.types", "from_dtype as_dtype"), fallback="numba.np.numpy_support"
@@ -146,9 +161,13 @@ FACADES = {
 ALIASES = {
     "cg": ".intrinsics:NAMESPACE:cg",
     "cgutils": "numba.core.cgutils",
-    "config": "numba.core.config",
-    "core.config": "numba.core.config",
+    "config": ".host.configuration:config",
+    "core.config": ".host.configuration:config",
     "core.errors": "numba.core.errors",
+    "core.imputils": "numba.core.imputils",
+    "core.pythonapi": "numba.core.pythonapi",
+    "datamodel": "numba.core.datamodel",
+    "datamodel.models": "numba.core.datamodel.models",
     "misc.special": "numba.misc.special",
     "typing.templates": "numba.core.typing.templates",
     "typing.typeof": "numba.core.typing.typeof",

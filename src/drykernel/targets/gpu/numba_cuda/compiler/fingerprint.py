@@ -60,6 +60,8 @@ class Fingerprint:
 
     @classmethod
     def of(cls, function: DeviceFunction, argument_types: ArgTypes) -> Fingerprint | None:
+        if any(getattr(numba.config, name) for name in _COMPILER_OUTPUT):
+            return None
         self = cls()
         try:
             self._add(function, argument_types, *user_extensions())

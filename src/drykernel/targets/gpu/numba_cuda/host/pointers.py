@@ -31,6 +31,16 @@ class MemoryPointer:
         self.size = size
         self.owner = owner
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, MemoryPointer) and self._extent == other._extent
+
+    def __hash__(self) -> int:
+        return hash(self._extent)
+
+    @property
+    def _extent(self) -> tuple[int, int]:
+        return self.device_pointer, self.size
+
     @property
     def device_pointer(self) -> int:
         return self.region.address + self.offset_bytes if self.size else 0

@@ -7,7 +7,7 @@ import warnings
 
 from drykernel.core.errors import DrykernelError, InvalidInputError, UnsupportedError
 from drykernel.core.session import current_session
-from drykernel.core.spans import caller_span, user_frame
+from drykernel.core.spans import Span, caller_span, user_frame
 
 
 def setting(name: str, default: int) -> int:
@@ -27,9 +27,9 @@ def warn_of_performance(message: str) -> None:
     warnings.warn(NumbaPerformanceWarning(message), stacklevel=level)
 
 
-def refuse(feature: str) -> DrykernelError:
+def refuse(feature: str, span: Span | None = None) -> DrykernelError:
     """Record that the program needs a feature that is not modelled, and return the error for raising."""
-    error = UnsupportedError(f"{feature} is not modelled", caller_span())
+    error = UnsupportedError(f"{feature} is not modelled", span or caller_span())
     try:
         return current_session().refuse(error)
     except InvalidInputError:

@@ -1,0 +1,1 @@
+"""How a program teaches the compiler new types and functions: `numba.cuda.extending` and its relatives."""
