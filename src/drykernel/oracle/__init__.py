@@ -1,0 +1,1 @@
+"""Number formats, layouts, work partitions, comparison and golden data. It knows no machine."""
