@@ -43,6 +43,8 @@ _VERSIONED = (
 )
 # An overload is ordinary Python that runs during compilation. Through these it could depend on anything.
 _IMPURE = ("open", "eval", "exec", "input", "globals", "vars", "id", "hash", "__import__")
+# Settings that ask for what only a compilation prints.
+_COMPILER_OUTPUT = ("DUMP_BYTECODE", "DUMP_CFG", "DUMP_IR", "DUMP_LLVM", "ALWAYS_WARN_UNINIT_VAR")
 
 
 class _Unkeyable(Exception):
