@@ -1,5 +1,6 @@
 """`drykernel.launch` on ordinary lists, dicts, variables and NumPy arrays."""
 
+import collections
 import functools
 import math
 import random
@@ -360,6 +361,23 @@ def test_a_table_of_lists_is_one_array_in_reports():
 
     finding = only(drykernel.launch(kernel, 1, 2), "unwritten-output", "warning")
     assert "2 of the 4 elements of `table`" in finding.message
+
+
+def test_a_counter_keeps_its_own_update():
+    counts = collections.Counter(a=1)
+    assert not drykernel.launch(lambda block, thread: counts.update("ab"[thread]), 1, 2).findings
+    only(drykernel.launch(lambda block, thread: counts.update("a"), 1, 2), "race")
+    assert counts == {"a": 4, "b": 1}
+
+
+def test_draining_a_shared_list_is_misuse_but_no_deadlock():
+    queue = [0] * 500
+
+    def kernel(block, thread):
+        while queue:
+            queue.pop()
+
+    only(drykernel.launch(kernel, 1, 1), "misuse")
 
 
 def generator_kernel(block, thread):

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import copy
+import functools
 import operator
 from collections.abc import Callable, Iterator, MutableMapping
+from types import MethodType
 from typing import Any
 
 from drykernel import _native
@@ -95,6 +97,8 @@ class WatchedList(StandIn):
 
     def __getattr__(self, name: str) -> Any:
         attribute = getattr(self._original, name)
+        if isinstance(attribute, MethodType):  # Of a subclass that is written in Python.
+            return MethodType(attribute.__func__, self)
         if name in _RESIZING:
             return lambda *arguments: self._resize(f"`{name}`", name, *arguments)
         if name in _REORDERING:
@@ -200,7 +204,28 @@ class WatchedDict(StandIn, MutableMapping[Any, Any]):
         yield from self._original
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._values(), name)
+        attribute = getattr(self._original, name)
+        return functools.partial(self._call, attribute) if callable(attribute) else attribute
+
+    def update(self, *arguments: Any, **entries: Any) -> None:
+        self._call(self._original.update, *arguments, **entries)
+
+    def __ior__(self, other: Any) -> WatchedDict:
+        self._call(self._original.__ior__, other)
+        return self
+
+    def _call(self, method: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+        """A method of the dict's own class writes the entries that it changes, or else reads them all."""
+        before, after = dict(self._original), self._original
+        result = method(*arguments, **options)
+        changed = [
+            key for key in {**before, **after} if before.get(key, MISSING) is not after.get(key, MISSING)
+        ]
+        for key in changed:
+            self._slot(key).write("", before.get(key, MISSING), after.get(key, MISSING))
+        if not changed and result is not None:
+            self._values()
+        return result
 
     def __or__(self, other: Any) -> Any:
         return self._values() | other

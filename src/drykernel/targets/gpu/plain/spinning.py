@@ -15,6 +15,7 @@ from types import FrameType, FunctionType, ModuleType
 import numpy as np
 
 from drykernel.core.spans import is_user_file
+from drykernel.targets.gpu.plain.arrays import WatchedArray
 from drykernel.targets.gpu.plain.slots import StandIn
 from drykernel.targets.gpu.watched.loops import Path
 from drykernel.targets.gpu.watched.source import codes_within
@@ -42,8 +43,12 @@ def fingerprint(frame: FrameType, paths: tuple[Path, ...]) -> object:
     state: list[object] = []
     seen: set[int] = set()
     for value in pending:
-        if isinstance(value, StandIn) or id(value) in _STATELESS or id(value) in seen:
-            state.append(getattr(value, "_address", id(value)))
+        if type(value) is WatchedArray:
+            state.append((value._address, value.shape))
+        elif isinstance(value, StandIn):
+            state.append((id(value._original), len(value._original)))
+        elif id(value) in _STATELESS or id(value) in seen:
+            state.append(id(value))
         elif isinstance(value, int):
             state.append(hex(value))
         elif isinstance(value, _VALUES):

@@ -108,9 +108,9 @@ class Program:
                 callee, source, _folded(source, arguments, options)
             )
         function = self._callees[key]
-        return function and functools.partial(
-            function.call, _folded(function.source, arguments, options), spot
-        )
+        if function is None:
+            return None
+        return functools.partial(function.call, _folded(function.source, arguments, options), spot)
 
     def _function(self, callee: Any, source: FunctionType, arguments: tuple[Any, ...]) -> Function:
         argtypes = tuple(map(type_of, arguments))

@@ -185,7 +185,8 @@ def _declare(space: str, spot: Spot, shape: Any, dtype: Any, alignment: object =
         size_bytes = extents[0] * item.itemsize
     if not size_bytes:
         return np.empty(extents, item)
-    return np.frombuffer((ctypes.c_uint8 * size_bytes).from_address(address), item).reshape(extents)
+    storage = memoryview((ctypes.c_uint8 * size_bytes).from_address(address))
+    return np.frombuffer(storage, item).reshape(extents)
 
 
 _SHUFFLES = {
