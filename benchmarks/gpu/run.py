@@ -41,9 +41,8 @@ def ours(name, size):
 
 
 def side_by_side():
-    print(
-        "| Kernel | Unit | drykernel | Numba's simulator | Ratio | Oclgrind | Ratio |\n|---|---|--:|--:|--:|--:|--:|"
-    )
+    print("| Kernel | Unit | drykernel | Numba's simulator | Ratio | Oclgrind | Ratio |")
+    print("|---|---|--:|--:|--:|--:|--:|")
     met = True
     for name, (size, simulator_size, oclgrind_size) in SIZES.items():
         power, unit = (3, "multiply-adds/s") if name == "tiled_matmul" else (1, "threads/s")
@@ -65,9 +64,8 @@ def side_by_side():
 
 
 def growth():
-    print(
-        "\n| Vector add, threads | CPU seconds | Peak memory | Shadow bytes per 4 data bytes |\n|--:|--:|--:|--:|"
-    )
+    print("\n| Vector add, threads | CPU seconds | Peak memory | Shadow bytes per 4 data bytes |")
+    print("|--:|--:|--:|--:|")
     met = True
     for size in (1_000_192, 10_000_128):
         seconds, peak_bytes, shadow_bytes = ours("vector_add", size)

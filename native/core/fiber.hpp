@@ -1,6 +1,7 @@
 // Stacks for cooperative threads of compiled code. Python never runs on one.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <deque>
 #include <vector>
@@ -23,6 +24,7 @@ class FiberPool {
         if (spare_.empty()) grow();
         Fiber* fiber = spare_.back();
         spare_.pop_back();
+ num_trimmed_ = std::min(num_trimmed_, spare_.size());
         if (!fiber->resume) fiber->resume = prepare_stack(fiber->top, entry_);
         return fiber;
     }
@@ -31,8 +33,8 @@ class FiberPool {
 
     // Returns to the system the memory of spare stacks beyond what an ordinary job needs.
     void trim() {
-        for (size_t at = 0; at + KEPT < spare_.size(); ++at) {
-            Fiber* fiber = spare_[at];
+        for (; num_trimmed_ + KEPT < spare_.size(); ++num_trimmed_) {
+ Fiber* fiber = spare_[num_trimmed_];
             if (fiber->resume) discard(fiber->bottom, STACK_BYTES);
             fiber->resume = nullptr;
         }
@@ -60,6 +62,7 @@ class FiberPool {
     void (*entry_)();
     std::deque<Fiber> all_;
     std::vector<Fiber*> spare_;
+ size_t num_trimmed_ = 0;
 };
 
 }  // namespace dk

@@ -1,4 +1,4 @@
-"""Native shadow memory against a naive model that keeps every access of every byte with full vector clocks."""
+"""Native shadow memory against a naive model that keeps every access, with full vector clocks."""
 
 from dataclasses import dataclass
 
