@@ -7,17 +7,23 @@ from drykernel.core.findings import Finding, Kind, Severity
 from drykernel.core.sites import site_at
 from drykernel.core.wording import counted
 from drykernel.targets.gpu.arch import WARP_SIZE
+from drykernel.targets.gpu.diagnose import source
 from drykernel.targets.gpu.diagnose.scene import GpuFault, Scene
 
 
 def thread_findings(scene: Scene, faults: list[Fault]) -> list[Finding]:
+    if any(fault.kind == GpuFault.DIFFERENT_BARRIERS for fault in faults):
+        # Threads that are out of step also end out of step.
+        faults = [fault for fault in faults if fault.kind != GpuFault.LEFT_BEFORE_BARRIER]
     return [_WORDERS[fault.kind](scene, fault) for fault in faults if fault.kind in _WORDERS]
 
 
 def _different_barriers(scene: Scene, fault: Fault) -> Finding:
     first, second = sorted((fault.access, fault.other), key=lambda witness: witness.site)
     notes = ["all threads of a block must wait at the same barrier; otherwise a GPU may hang or run on"]
+    advice = "move the barrier out of the branch, so that every thread makes the same call"
     if scene.span(first) == scene.span(second):
+        advice = "write the loop as `while True:`, with the barrier in an `if ...: break` at its top"
         notes.append("Python compiles a `while` condition twice, and `continue` jumps to the other copy")
     return Finding(
         Kind.BARRIER_DIVERGENCE,
@@ -26,13 +32,22 @@ def _different_barriers(scene: Scene, fault: Fault) -> Finding:
         scene.at(first, f"{scene.actor(first)} waits here")
         + scene.at(second, f"{scene.actor(second)} waits here"),
         tuple(notes),
-        "move the barrier out of the branch, so that every thread makes the same call",
+        advice,
         fault.count,
     )
 
 
 def _left_before_barrier(scene: Scene, fault: Fault) -> Finding:
     arrived, block_threads = fault.details
+    levels = source.nesting(scene.span(fault.access))
+    if source.conditions_around(scene.span(fault.access)):
+        advice = "move the barrier out of the `if`, so that every thread reaches it"
+    elif any(level.in_loop for level in levels):
+        advice = "let every thread make all rounds of the loop, and put an `if` around the work alone"
+    else:
+        advice = (
+            "let the spare threads skip the work but not the barrier: an `if` around the work, not `return`"
+        )
     return Finding(
         Kind.BARRIER_DIVERGENCE,
         Severity.WARNING,
@@ -42,7 +57,7 @@ def _left_before_barrier(scene: Scene, fault: Fault) -> Finding:
             f"{scene.actor(fault.other)} has ended without it",
             "GPUs since Volta do not wait for threads that have ended, but CUDA leaves this undefined",
         ),
-        "let the spare threads skip the work but not the barrier: `if i < n:` around the work, not `return`",
+        advice,
         fault.count,
     )
 
@@ -82,7 +97,7 @@ def _trap(scene: Scene, fault: Fault) -> Finding:
     return Finding(
         Kind.ASSERTION,
         Severity.ERROR,
-        f"{counted(fault.num_actors, 'thread')} failed" + (f": {what}" if what else ""),
+        f"the kernel fails in {counted(fault.num_actors, 'thread')}" + (f": {what}" if what else ""),
         scene.at(fault.access, f"failed in {scene.actor(fault.access)}"),
         () if raises else ("without `debug=True` a GPU ends the thread here and tells nobody",),
         count=fault.count,

@@ -29,7 +29,7 @@ _MAX_SUSPECTS = 8
 
 @dataclass(frozen=True)
 class _Suspect:
-    """A launch that only wrote an array, with every thread busy, and had fewer threads than it has elements."""
+    """A launch that only wrote an array, with every thread busy, and had fewer threads than elements."""
 
     view: View
     geometry: Geometry
@@ -69,6 +69,7 @@ def report_readback(view: View, site: int) -> None:
     name = names[-1] if names else view.name or view.region.name
     count = int(np.sum(unwritten[:, 1] - unwritten[:, 0]))
     first, last = (_index(int(flat), view.array.shape) for flat in (unwritten[0, 0], unwritten[-1, 1] - 1))
+    notes: list[str]
     if count == view.array.size:
         message, notes = f"the host reads back `{name}`, but nothing wrote it", []
     else:
@@ -141,7 +142,8 @@ def _grid_needed(
             return None
         work, threads = math.prod(shape) if one_each else shape[0], geometry.block_threads
         blocks = -(-work // threads)
-        return f"{blocks:,} blocks are needed, not {geometry.num_blocks:,}: round up, `({work} + {threads} - 1) // {threads}`"
+        formula = f"({work} + {threads} - 1) // {threads}"
+        return f"{blocks:,} blocks are needed, not {geometry.num_blocks:,}: round up, `{formula}`"
     if not (fills_corner and one_each):
         return None
     grid = list(geometry.grid)

@@ -2,27 +2,61 @@
 
 from __future__ import annotations
 
-import linecache
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 
 from drykernel import _native
 from drykernel.core.faults import UNFENCED, Action, Fault, FaultKind, Witness
 from drykernel.core.findings import Finding, Kind, Severity
+from drykernel.core.sites import site_at
 from drykernel.core.spans import Span
 from drykernel.core.wording import counted
+from drykernel.targets.gpu.arch import WARP_SIZE
+from drykernel.targets.gpu.diagnose import source
+from drykernel.targets.gpu.diagnose.barrier_gaps import Gap, barrier_advice, gap_between
 from drykernel.targets.gpu.diagnose.scene import Array, Scene
 
 RACE_KINDS = (FaultKind.RACE, FaultKind.SAME_VALUE_RACE, FaultKind.DOUBTFUL_RACE)
 
 
 def race_findings(scene: Scene, faults: list[Fault]) -> list[Finding]:
-    """One finding for each array and pair of lines, whichever way round the accesses came."""
+    """One finding for each array and pair of lines, or for all those that lack the same barrier."""
     groups: dict[object, list[Fault]] = {}
     for fault in faults:
         if fault.kind in RACE_KINDS and not _only_starts_exchange(fault):
             lines = frozenset(_line(scene.span(witness)) for witness in (fault.access, fault.other))
             groups.setdefault((fault.region, fault.declared, lines), []).append(fault)
-    return [_Race.of(scene, group).finding() for group in groups.values()]
+    races = sorted((_Race.of(scene, group) for group in groups.values()), key=lambda race: race.lines)
+    return [_joint_finding(cause) for cause in _by_missing_barrier(races)]
+
+
+def _by_missing_barrier(races: list[_Race]) -> list[list[_Race]]:
+    """The first race of each list holds the gap that all of them share."""
+    causes: list[list[_Race]] = []
+    for race in races:
+        for cause in causes:
+            if race.gap and cause[0].gap and (gap := race.gap.shared_with(cause[0].gap)):
+                cause[0] = replace(cause[0], gap=gap)
+                cause.append(race)
+                break
+        else:
+            causes.append([race])
+    return causes
+
+
+def _joint_finding(races: list[_Race]) -> Finding:
+    first, *others = (race.finding() for race in races)
+    shown = {at.span for at in first.locations}
+    further = {at.span: at for other in others for at in other.locations if at.span not in shown}
+    return replace(
+        first,
+        locations=(*first.locations, *further.values()),
+        notes=(
+            *first.notes,
+            *(f"for lack of the same barrier, {race.what_happens} too" for race in races[1:]),
+        ),
+        count=first.count + sum(other.count for other in others),
+    )
 
 
 def _line(span: Span | None) -> tuple[str, int] | None:
@@ -49,6 +83,8 @@ class _Race:
     array: Array
     main: Witness
     other: Witness
+    gap: Gap | None = None
+    """Where a block barrier is missing, if that is the cause."""
 
     @classmethod
     def of(cls, scene: Scene, group: list[Fault]) -> _Race:
@@ -56,9 +92,26 @@ class _Race:
             span = scene.span(witness)
             return not scene.is_host(witness), witness.action != Action.READ, -(span.line if span else 0)
 
-        fault = min(group, key=lambda fault: (fault.kind, fault.access.action, -fault.num_bytes))
+        def gravity(fault: Fault) -> tuple[int, ...]:
+            # A race between blocks comes first, since no block barrier can mend it.
+            same_block = fault.access.team == fault.other.team
+            both_write = Action.READ not in (fault.access.action, fault.other.action)
+            return fault.kind, same_block, both_write, fault.position
+
+        fault = min(group, key=gravity)
         main, other = sorted((fault.access, fault.other), key=rank)
-        return cls(scene, group, fault, scene.array_of(fault), main, other)
+        race = cls(scene, group, fault, scene.array_of(fault), main, other)
+        if fault.kind == FaultKind.RACE and race._lacks_barrier():
+            return replace(race, gap=gap_between(scene.span(main), scene.span(other)))
+        return race
+
+    @property
+    def lines(self) -> list[tuple[str, int]]:
+        return sorted(line for span in self._spans if (line := _line(span)))
+
+    @property
+    def _spans(self) -> tuple[Span | None, Span | None]:
+        return self.scene.span(self.main), self.scene.span(self.other)
 
     def finding(self) -> Finding:
         scene, fault = self.scene, self.fault
@@ -72,7 +125,7 @@ class _Race:
 
         if fault.kind == FaultKind.SAME_VALUE_RACE:
             notes.append(
-                "the writes store the same value, so the result is right, but they are a race by the rules"
+                "the writes store the same value, so their order does not matter, but formally they race"
             )
         elif fault.kind == FaultKind.DOUBTFUL_RACE and fault.details[0] == UNFENCED:
             message = f"`{self._element}` is handed over, but its receiver has no fence"
@@ -82,8 +135,7 @@ class _Race:
             advice = "call `cuda.threadfence()` after the atomic operation that reads the flag"
         elif fault.kind == FaultKind.DOUBTFUL_RACE:
             notes.append(scene.memory.doubts[fault.details[0]])
-        if (num_elements := self.array.num_concerned(fault)) > 1:
-            notes.append(f"{num_elements:,} elements are affected: {self.array.extent(fault)}")
+        notes += self._extent()
         if self.array.description:
             notes.append(self.array.description)
 
@@ -96,8 +148,9 @@ class _Race:
             + scene.accessed(self.other, with_stream=across_streams),
             tuple(notes),
             advice,
-            max(fault.count for fault in self.group),
-            self.array.name,
+            self._count(),
+            # The rows of a nested list, and a dict's entries, are arrays of their own.
+            self.array.name.partition("[")[0] if scene.plain else self.array.name,
         )
 
     @property
@@ -105,9 +158,39 @@ class _Race:
         return self.array.element(self.fault.position)
 
     @property
-    def _what_happens(self) -> str:
+    def what_happens(self) -> str:
         first, second = Action(self.main.action).done, Action(self.other.action).done
         return f"`{self._element}` is {first if first == second else f'{first} and {second}'}"
+
+    def _count(self) -> int:
+        """On one line a collision shows as several sorts of record, so only the commonest sort counts."""
+        if len(set(self.lines)) > 1 and not self.scene.is_host(self.main):
+            return sum(fault.count for fault in self.group)
+        counts: Counter[tuple[int, ...]] = Counter()
+        for fault in self.group:
+            counts[fault.access.site, fault.access.action, fault.other.site, fault.other.action] += (
+                fault.count
+            )
+        return max(counts.values())
+
+    def _extent(self) -> list[str]:
+        """Each record counts its own elements, so those of records that overlap cannot be added up."""
+        count, end, exact = 0, -1, True
+        overlapping = 0
+        for fault in sorted(self.group, key=lambda fault: fault.position):
+            if fault.position > end:
+                count, overlapping = count + overlapping, 0
+            else:
+                exact = False
+            overlapping = max(overlapping, self.array.num_concerned(fault))
+            end = max(end, fault.last_position)
+        count += overlapping
+        if count < 2:
+            return []
+        start = min(fault.position for fault in self.group)
+        exact |= count >= (end - start) // self.array.item_bytes + 1
+        reach = f"{self.array.element(start)} to {self.array.element(end)}"
+        return [f"{'' if exact else 'at least '}{count:,} elements are affected: {reach}"]
 
     def _against_host(self) -> tuple[str, list[str], str]:
         job = self.scene.memory.job(self.other.job).description
@@ -121,44 +204,115 @@ class _Race:
 
     def _across_streams(self) -> tuple[str, list[str], str]:
         return (
-            f"{self._what_happens} in two streams that nothing orders",
+            f"{self.what_happens} in two streams that nothing orders",
             ["work in different streams can run at the same time, or in either order"],
-            "use one stream for both, or record an event after the first and make the second stream wait for it",
+            "use one stream for both, or record an event after the first and let the second wait for it",
         )
+
+    def _lacks_barrier(self) -> bool:
+        """Whether the two are steps of one block, and the evidence points at no other cause."""
+        scene, main, other = self.scene, self.main, self.other
+        if scene.plain or scene.is_host(main) or (main.actor, main.team) != (other.actor, other.team):
+            return False
+        return not (self._rewrites() or self._is_polled() or self._is_hand_over() or self._overlaid_names())
 
     def _within_launch(self) -> tuple[str, list[str], str]:
         if (repeated := self._everyones_work()) is not None:
             return repeated
         same_block = self.main.team == self.other.team
         by_whom = "by different threads" if same_block else "by different blocks"
-        actions = {self.main.action, self.other.action}
+        message = f"{self.what_happens} {by_whom}"
         if self.scene.plain:
             return (
-                f"{self._what_happens} by different threads",
+                f"{self.what_happens} by different threads",
                 ["on a GPU the threads run at the same time, in no fixed order"],
-                "give each thread an element of its own to write, which no other thread reads",
+                "let each thread store its part in an element of its own, and combine them after the launch"
+                if self._is_lost_update()
+                else "give each thread an element of its own to write, which no other thread reads",
             )
+        if names := self._overlaid_names():
+            return (
+                message,
+                [f"`{names[0]}` and `{names[1]}` overlap: dynamic shared arrays all start at one address"],
+                "if they are meant to lie apart, slice the second to start where the first ends",
+            )
+        if self._is_polled():
+            return (
+                message,
+                ["a compiler may move a plain read out of the loop, which then never ends"],
+                "write the flag with `cuda.atomic.exch` and poll it with `cuda.atomic.add(flag, index, 0)`",
+            )
+        if self._is_hand_over():
+            return message, *self._missing_fence()
         if self._is_lost_update():
             return (
                 f"`{self._element}` is updated {by_whom} at once, so updates can be lost",
-                [
-                    "reading, computing and writing back are separate steps, and other threads come between them"
-                ],
+                ["reading, computing and writing back are separate steps, and others can come between"],
                 f"use an atomic operation, such as `cuda.atomic.add({self.array.name}, index, value)`",
             )
-        notes = (
-            [] if same_block else ["blocks run in any order, and `cuda.syncthreads()` orders only one block"]
-        )
-        if Action.UPDATE in actions:
-            notes.append("an atomic operation is safe only against other atomic operations")
-        if actions == {Action.WRITE} and self.main.site == self.other.site:
-            return f"{self._what_happens} {by_whom}", notes, self._ownership_advice()
+        if self.main.site == self.other.site and self.main.action == Action.WRITE:
+            return message, [], self._ownership_advice()
         if same_block:
-            return f"{self._what_happens} with no barrier between", notes, self._barrier_advice()
-        advice = "write the results to another array, or finish the first step in a launch of its own"
-        if self._uses_atomics_as_flags():
-            advice = "to hand data over, call `cuda.threadfence()` before the atomic that signals, and after the one that receives"
-        return f"{self._what_happens} {by_whom}", notes, advice
+            twice = " twice" if self.main.action == self.other.action else ""
+            message = f"{self.what_happens}{twice} with no barrier between"
+            return message, self._why_unordered(), barrier_advice(*self._spans, self.gap)
+        return message, self._why_unordered(), self._between_blocks_advice()
+
+    def _why_unordered(self) -> list[str]:
+        notes, function = [], source.function_at(self._spans[0])
+        geometry = self.scene.geometry
+        if self.main.team != self.other.team:
+            notes.append("blocks run in any order, and `cuda.syncthreads()` orders only one block")
+        elif source.calls(function, "syncwarp"):
+            notes.append(
+                "`cuda.syncwarp()` orders only the lanes in its mask; shuffles and votes order no memory"
+            )
+        elif geometry is not None and geometry.block_threads == WARP_SIZE:
+            notes.append("the threads share a warp, but its lanes need not run in lockstep")
+        if Action.UPDATE in (self.main.action, self.other.action):
+            notes.append("an atomic operation is safe only against other atomic operations")
+        arguments = {view.name for view in self.scene.call.arrays} if self.scene.call else set()
+        if len(names := self._names()) == 2 and arguments.issuperset(names):
+            notes.append(f"the launch passes the same memory as `{names[0]}` and as `{names[1]}`")
+        return notes
+
+    def _between_blocks_advice(self) -> str:
+        actions = {self.main.action, self.other.action}
+        if actions == {Action.WRITE, Action.UPDATE}:
+            return "if the plain write sets a starting value, make it on the host or in an earlier launch"
+        if actions == {Action.READ, Action.UPDATE}:
+            return "use the old value that the atomic operation returns, or read the result in a later launch"
+        if len(set(self.lines)) == 1:
+            return "write the results to another array than the one that is read"
+        return "finish the first step in a launch of its own, or write the results to another array"
+
+    def _missing_fence(self) -> tuple[list[str], str]:
+        notes = ["atomic operations order no other memory, so a lock or a flag alone protects nothing"]
+        function = source.function_at(self._spans[0])
+        if self.main.team != self.other.team and source.calls(function, "threadfence_block"):
+            notes.append("`cuda.threadfence_block()` does not reach other blocks")
+        return notes, (
+            "to hand data over, call `cuda.threadfence()` before the atomic operation that releases it, "
+            "and after the one that receives it"
+        )
+
+    def _names(self) -> list[str]:
+        return sorted({site_at(witness.site).name for witness in (self.main, self.other)} - {""})
+
+    def _overlaid_names(self) -> list[str]:
+        """The two names, if dynamic shared memory is written under both."""
+        declaration, names = site_at(self.fault.declared).declares, self._names()
+        dynamic = declaration is not None and declaration.shape == (0,)
+        return names if dynamic and len(names) == 2 and self.main.action == self.other.action else []
+
+    def _is_polled(self) -> bool:
+        return self.main.action == Action.READ and source.is_polled(self._spans[0])
+
+    def _is_hand_over(self) -> bool:
+        if self.fault.declared or Action.UPDATE in (self.main.action, self.other.action):
+            return False
+        functions = [source.function_at(span) for span in self._spans]
+        return any(source.tests_an_atomic(each) or source.calls(each, "threadfence") for each in functions)
 
     def _rewrites(self) -> list[Fault]:
         """The records of one line's write against the same write of another thread."""
@@ -177,10 +331,13 @@ class _Race:
         rewrites, geometry = self._rewrites(), self.scene.geometry
         if not rewrites or geometry is None:
             return None
-        # The first thread to write collides with nobody.
-        num_threads = max(fault.num_actors for fault in rewrites) + 1
         num_elements = max(self.array.num_concerned(fault) for fault in rewrites)
-        if num_elements < 2 or sum(fault.count for fault in rewrites) < (num_threads - 1) * num_elements:
+        # The first thread to write an element collides with nobody.
+        num_threads = sum(fault.count for fault in rewrites) // max(num_elements, 1) + 1
+        if (
+            num_elements < 2
+            or not max(fault.num_actors for fault in rewrites) <= num_threads <= geometry.num_threads
+        ):
             return None
         if num_threads < min(geometry.num_threads, num_elements):
             return None
@@ -193,34 +350,8 @@ class _Race:
         )
 
     def _ownership_advice(self) -> str:
+        if self.fault.kind == FaultKind.SAME_VALUE_RACE and self.array.num_concerned(self.fault) == 1:
+            return "let one thread write it or, for a flag that any may raise, use `cuda.atomic.max`"
         if self.main.lane == self.other.lane and self.array.num_concerned(self.fault) > 1:
-            return "the same thread of each block writes it: make the index depend on the block, as `cuda.grid(1)` does"
+            return "the same thread of each block writes it: let the index count blocks too, with `cuda.grid`"
         return "let one thread write it, or give each thread an element of its own"
-
-    def _barrier_advice(self) -> str:
-        first, second = self.scene.span(self.main), self.scene.span(self.other)
-        if first is None or second is None or first.file != second.file:
-            return "call `cuda.syncthreads()` between the two, where every thread of the block reaches it"
-        low, high = sorted((first.line, second.line))
-        if low == high:
-            return "let all threads read into a variable, call `cuda.syncthreads()`, and only then write"
-        if any(
-            "syncthreads" in linecache.getline(first.file, line).partition("#")[0]
-            for line in range(low, high)
-        ):
-            return (
-                f"if a loop comes back to line {low}, call `cuda.syncthreads()` after line {high} too: "
-                "the next round must not start before every thread has finished this one"
-            )
-        return f"call `cuda.syncthreads()` between lines {low} and {high}, where every thread of the block reaches it"
-
-    def _uses_atomics_as_flags(self) -> bool:
-        spans = [span for witness in (self.main, self.other) if (span := self.scene.span(witness))]
-        return Action.UPDATE not in (self.main.action, self.other.action) and any(
-            "atomic." in linecache.getline(span.file, line)
-            for span in spans
-            for line in range(span.line - _NEARBY_LINES, span.line + _NEARBY_LINES + 1)
-        )
-
-
-_NEARBY_LINES = 3

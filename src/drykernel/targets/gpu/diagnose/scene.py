@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -49,8 +49,13 @@ class Array:
     item_bytes: int
     num_elements: int
     index_of: Callable[[int], tuple[int, ...]]
+    is_nested_list: bool = False
+    holds_rows: bool = False
+    """It is the outer list of a table, which is read on the way to an element."""
 
     def element(self, offset_bytes: int) -> str:
+        if self.is_nested_list:
+            return self.name + "".join(f"[{position}]" for position in self.index_of(offset_bytes))
         return subscripted(self.name, self.index_of(offset_bytes))
 
     def num_concerned(self, fault: Fault) -> int:
@@ -152,7 +157,16 @@ class Scene:
         def index_of(offset: int) -> tuple[int, ...]:
             return view.index_of(offset) or ()
 
-        return Array(view.name, "" if self.plain else description, array.itemsize, array.size, index_of)
+        marks: Mapping[str, object] = array.dtype.metadata or {}
+        return Array(
+            view.name,
+            "" if self.plain else description,
+            array.itemsize,
+            array.size,
+            index_of,
+            is_nested_list="python_list" in marks,
+            holds_rows=bool(marks.get("holds_rows")),
+        )
 
 
 def _type_name(dtype: np.dtype[np.generic]) -> str:
@@ -173,8 +187,8 @@ def _declared_array(declared: int, names: list[str], size: int) -> Array:
     where = "" if site.span is None else f", declared at {place(site.span)}"
     if shape == (0,):
         # All dynamic arrays alias, so the access says more about the type than the first declaration does.
-        name, item_bytes = site.name or names[0], max(size, 1) if size > 1 else item_bytes
-        description = f"`{name}` is the dynamic shared memory{where}"
+        name, item_bytes = names[0] if names else site.name, size if size > 1 else item_bytes
+        description = f"`{name}` is dynamic shared memory{where if name == site.name else ''}"
         return Array(name, description, item_bytes, 0, lambda offset: (offset // item_bytes,))
 
     name = site.name or (names[0] if names else "array")

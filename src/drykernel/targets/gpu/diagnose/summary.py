@@ -43,14 +43,17 @@ def _rows(scene: Scene, grid: _native.gpu.Grid) -> tuple[ThreadRow, ...]:
         for thread in range(geometry.block_threads)
     }
     names: dict[tuple[int, int, int, int], str] = {}
+    rows_of_tables = set()
     for block, thread, site, region, declared, offset, action in grid.logged_accesses():
         key = (site, region, declared, offset)
         if key not in names:
             # A thread that was stopped at an impossible access has no offset to show.
             array = scene.array(region, declared, max(offset, 0), (site,))
             names[key] = array.element(offset) if offset >= 0 else f"{array.name}[out of bounds]"
+            if array.holds_rows and offset >= 0:
+                rows_of_tables.add(key)
         reads, writes = touched[block, thread]
-        if action != Action.WRITE:
+        if action != Action.WRITE and key not in rows_of_tables:
             reads[names[key]] = None
         if action != Action.READ:
             writes[names[key]] = None

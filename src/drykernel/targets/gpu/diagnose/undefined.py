@@ -86,10 +86,12 @@ def _undefined_load(scene: Scene, fault: Fault, use: Fault | None) -> Finding:
         notes.append(f"{num_elements:,} elements are affected: {array.extent(fault)}")
     if array.description:
         notes.append(array.description)
-    if fault.declared:
+    if use is None:
+        advice = "to silence this, skip the read or give the element a value first"
+    elif fault.declared:
         advice = "shared and local arrays start with garbage, not zeros: write each element before it is read"
     else:
-        advice = "fresh device memory holds garbage, not zeros: fill it first, as with `cuda.to_device(np.zeros(...))`"
+        advice = "fresh device memory holds garbage, not zeros: fill it first, or use `cuda.to_device`"
     return Finding(
         Kind.UNINITIALIZED_READ,
         Severity.WARNING if use is None else Severity.ERROR,
@@ -104,11 +106,11 @@ def _undefined_load(scene: Scene, fault: Fault, use: Fault | None) -> Finding:
 
 def _absent_lane(scene: Scene, fault: Fault, use: Fault) -> Finding:
     lane, mask = fault.details
-    why = "has exited, or does not exist" if mask >> lane & 1 else f"is not in the mask {mask:#010x}"
+    why = "has ended or never existed" if mask >> lane & 1 else f"is not in the mask {mask:#010x}"
     return Finding(
         Kind.UNINITIALIZED_READ,
         Severity.ERROR,
-        f"a shuffle reads lane {lane}, which {why}, and the value {_USES[Use(use.details[0])]}",
+        f"a shuffle reads lane {lane}, which {why}, and the undefined value {_USES[Use(use.details[0])]}",
         scene.at(fault.access, f"shuffled by {scene.actor(fault.access)}") + _use_location(scene, use),
         (f"{counted(fault.num_actors, 'thread')} got an undefined value here",),
         "keep all 32 lanes in the shuffle, giving the spare ones a neutral value such as 0",

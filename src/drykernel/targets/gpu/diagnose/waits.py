@@ -55,8 +55,8 @@ def stuck_wait(scene: Scene, grid: _native.gpu.Grid) -> Wait:
         advice = ""
         if scene.geometry.num_blocks - grid.num_blocks_done > scene.resident_blocks:
             notes += (
-                f"the device holds {scene.resident_blocks:,} of the {scene.geometry.num_blocks:,} blocks at once, "
-                "and the others cannot start until these end",
+                f"the device holds {scene.resident_blocks:,} of the {scene.geometry.num_blocks:,} blocks "
+                "at once, and the others cannot start until these end",
             )
             advice = "if it waits for other blocks, split the kernel into two launches"
     elif any(standing.state == _State.IN_WARP_OP for standing in standings):

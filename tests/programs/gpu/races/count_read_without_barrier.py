@@ -1,0 +1,22 @@
+"""A plain read of the counter races with the atomic additions."""
+
+import numpy as np
+from numba import cuda, int32
+
+
+@cuda.jit
+def count_odd(x, out):
+    count = cuda.shared.array(1, int32)
+    t = cuda.threadIdx.x
+    if t == 0:
+        count[0] = 0
+    cuda.syncthreads()
+    if x[t] % 2:
+        cuda.atomic.add(count, 0, 1)  # expect: race
+    if t == 0:
+        out[0] = count[0]  # expect: race
+
+
+out = cuda.device_array(1, np.int32)
+count_odd[1, 64](cuda.to_device(np.arange(64)), out)
+out.copy_to_host()

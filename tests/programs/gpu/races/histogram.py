@@ -1,0 +1,16 @@
+"""A grid-stride histogram with atomic additions."""
+
+import numpy as np
+from numba import cuda
+
+
+@cuda.jit
+def histogram(x, bins):
+    for i in range(cuda.grid(1), len(x), cuda.gridsize(1)):
+        cuda.atomic.add(bins, x[i], 1)
+
+
+x = np.arange(200) * 7 % 10
+bins = cuda.to_device(np.zeros(10, np.int32))
+histogram[2, 32](cuda.to_device(x), bins)
+assert (bins.copy_to_host() == np.bincount(x)).all()

@@ -1,0 +1,17 @@
+"""One element a thread, with a guard for the spare threads."""
+
+import numpy as np
+from numba import cuda
+
+
+@cuda.jit
+def scale(x, out):
+    i = cuda.grid(1)
+    if i < len(x):
+        out[i] = 2 * x[i]
+
+
+x = np.arange(50.0)
+out = cuda.device_array_like(x)
+scale[4, 16](cuda.to_device(x), out)
+assert (out.copy_to_host() == 2 * x).all()

@@ -1,0 +1,17 @@
+"""A stencil that writes to another array."""
+
+import numpy as np
+from numba import cuda
+
+
+@cuda.jit
+def smooth(x, out):
+    i = cuda.grid(1)
+    if 0 < i < len(x) - 1:
+        out[i] = (x[i - 1] + x[i + 1]) / 2
+
+
+x = cuda.to_device(np.arange(64.0))
+out = cuda.to_device(np.arange(64.0))
+smooth[4, 16](x, out)
+assert (out.copy_to_host() == np.arange(64.0)).all()

@@ -1,0 +1,18 @@
+"""Gathers through a table of indices."""
+
+import numpy as np
+from numba import cuda
+
+
+@cuda.jit
+def gather(x, indices, out):
+    i = cuda.grid(1)
+    source = indices[i]
+    out[i] = x[source]
+
+
+x = cuda.to_device(np.arange(8.0))
+indices = cuda.to_device(np.arange(8) ^ 1)
+out = cuda.device_array_like(x)
+gather[1, 8](x, indices, out)
+assert (out.copy_to_host() == np.arange(8) ^ 1).all()

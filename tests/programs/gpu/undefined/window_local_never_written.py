@@ -1,0 +1,23 @@
+"""A local array does not start as zeros."""
+
+import numpy as np
+from numba import cuda, int64
+
+
+@cuda.jit(device=True)
+def window_sum(window):
+    sums = cuda.local.array(5, int64)
+    for k in range(4):
+        sums[k + 1] = sums[k] + window[k]  # expect: uninitialized-read
+    return sums[-1]
+
+
+@cuda.jit
+def window_sums(x, out):
+    i = cuda.grid(1)
+    out[i] = window_sum(x[i : i + 4])  # expect: uninitialized-read
+
+
+out = cuda.device_array(16, np.int64)
+window_sums[2, 8](cuda.to_device(np.arange(32)), out)
+out.copy_to_host()
