@@ -104,3 +104,19 @@ def test_allocation_that_a_device_would_allow_is_refused_rather_than_called_wron
 
     with pytest.raises(UnsupportedError, match="CUDA_ENABLE_NRT"):
         allocates[1, 1](cuda.device_array(1))
+
+
+def test_an_inlined_overload_may_give_a_view(cuda):
+    def tail(a): ...
+
+    @cuda.extending.overload(tail, inline="always")
+    def tail_on_device(a):
+        return lambda a: a[1:]
+
+    @cuda.jit
+    def mark(a):
+        tail(a)[0] = 9
+
+    a = cuda.to_device(np.zeros(2))
+    mark[1, 1](a)
+    assert a.copy_to_host().tolist() == [0, 9]

@@ -68,6 +68,7 @@ class Device:
         self._per_thread = threading.local()
         self._queued_bytes = 0
         self._clock_ns = 0
+        self._is_inherited = False
         self._in_callback = False
 
     def __enter__(self) -> Device:
@@ -97,6 +98,13 @@ class Device:
             # Results stay readable after a check has ended; only launches need a real session.
             self._stand_in_session = activated(Session())
             session = self._stand_in_session.__enter__()
+        if self._is_inherited:
+            self._is_inherited = False
+            self._report_misuse(
+                "a forked process uses CUDA after its parent did, which a device's driver refuses",
+                Severity.WARNING,
+                'start workers with `multiprocessing.get_context("spawn")`, or before the first CUDA call',
+            )
         previous = self._runs[-1].session() if self._runs else None
         if previous is session:
             return
@@ -364,6 +372,7 @@ class Device:
         self.queue.running = False
         with activated(Session()):
             self.queue.abandon()
+        self._is_inherited = bool(self._runs)
 
 
 _device = Device()

@@ -329,7 +329,12 @@ def _jit_overload(**options: Any) -> Any:
     inherited = (
         {} if caller is None else {"debug": caller.error_model == "python", "fastmath": bool(caller.fastmath)}
     )
-    return lambda function: functions.DeviceFunction(function, inherited)
+
+    def decorate(function: Any) -> functions.DeviceFunction:
+        pipeline.overloads.add(function)
+        return functions.DeviceFunction(function, inherited)
+
+    return decorate
 
 
 _target = target_extension.target_registry[TARGET]

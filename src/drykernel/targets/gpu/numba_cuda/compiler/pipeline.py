@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from typing import Any
 
 from numba.core import compiler, compiler_machinery, cpu_options, errors, ir, typed_passes, types
@@ -14,6 +15,9 @@ NO_ALLOCATION = (
     "use cuda.local.array(), a tuple, or an array made on the host"
 )
 _CONTAINERS = (types.List, types.Set, types.DictType, types.ListType)
+
+overloads: weakref.WeakSet[object] = weakref.WeakSet()
+"""The functions that implement an `@overload`."""
 
 
 def make_flags(*, debug: bool, fastmath: bool) -> compiler.Flags:
@@ -33,9 +37,10 @@ class TypeInference(typed_passes.BaseTypeInference):
         if state.func_ir.is_generator:
             raise errors.TypingError("generators are not supported in device code", loc=state.func_ir.loc)
         # Without a runtime Numba lets a function return no array but its own argument, as a device does.
-        # Its own library has to return views.
+        # Its own library has to return views, and so may an overload, which can be inlined.
         context = state.targetctx
-        state.targetctx = context.subtarget(enable_nrt=not is_user_file(state.func_ir.loc.filename))
+        returns_views = state.func_id.func in overloads or not is_user_file(state.func_ir.loc.filename)
+        state.targetctx = context.subtarget(enable_nrt=returns_views)
         try:
             return super().run_pass(state)
         finally:
