@@ -28,7 +28,6 @@ struct ThreadState {
     int32_t dynamic_shared_bytes;
     int32_t fuel;        // Code takes one per loop iteration and calls dk_refuel when it falls below 0.
     Taint result_taint;  // Of the value that dk_atomic or dk_warp just returned.
-    Site* call_site;     // Set by user code before it calls library code, which uses it as its own site.
 };
 
 // Kept by the caller for one run of one loop, and zeroed when the loop is entered.

@@ -271,7 +271,6 @@ void dk_out_of_bounds(Site* site, const void* data, int32_t is_write, int32_t ax
         occurrence.details.insert(occurrence.details.end(), shape, shape + ndim);
         grid.faults.add(std::move(occurrence));
     }
-    grid.damaged = true;
     grid.stop_thread();
 }
 
@@ -282,10 +281,7 @@ void dk_use(Site* site, Taint taint, Use use) {
     grid.faults.add(
         {FaultKind::undefined_use, access, {taint >> 1, {}, {}, 0}, 0, 0, position, 0, {int64_t(use)}});
     // The poison pattern as an index would only add a fault that follows from this one.
-    if (use == Use::index) {
-        grid.damaged = true;
-        grid.stop_thread();
-    }
+    if (use == Use::index) grid.stop_thread();
 }
 
 void* dk_shared(Site* site, uint64_t size) { return shared_array(site, number_of(site), size); }

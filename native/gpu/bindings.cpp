@@ -22,15 +22,15 @@ nb::dict symbols() {
 #define DK_SYMBOL(name) table[#name] = reinterpret_cast<uintptr_t>(&name);
     DK_SYMBOL(dk_thread)
     DK_SYMBOL(dk_load1)
-    DK_SYMBOL(dk_load2) DK_SYMBOL(dk_load4) DK_SYMBOL(dk_load8) DK_SYMBOL(dk_store1) DK_SYMBOL(dk_store2)
-        DK_SYMBOL(dk_store4) DK_SYMBOL(dk_store8) DK_SYMBOL(dk_load_bytes) DK_SYMBOL(dk_store_bytes)
-            DK_SYMBOL(dk_out_of_bounds) DK_SYMBOL(dk_use) DK_SYMBOL(dk_atomic) DK_SYMBOL(dk_fence)
-                DK_SYMBOL(dk_barrier) DK_SYMBOL(dk_grid_barrier) DK_SYMBOL(dk_warp) DK_SYMBOL(dk_active_mask)
-                    DK_SYMBOL(dk_shared) DK_SYMBOL(dk_dynamic_shared) DK_SYMBOL(dk_local) DK_SYMBOL(dk_refuel)
-                        DK_SYMBOL(dk_loop) DK_SYMBOL(dk_sleep) DK_SYMBOL(dk_check_stack) DK_SYMBOL(dk_trap)
-                            DK_SYMBOL(dk_print)
+    DK_SYMBOL(dk_load2)
+    DK_SYMBOL(dk_load4) DK_SYMBOL(dk_load8) DK_SYMBOL(dk_store1) DK_SYMBOL(dk_store2) DK_SYMBOL(dk_store4)
+        DK_SYMBOL(dk_store8) DK_SYMBOL(dk_load_bytes) DK_SYMBOL(dk_store_bytes) DK_SYMBOL(dk_out_of_bounds)
+            DK_SYMBOL(dk_use) DK_SYMBOL(dk_atomic) DK_SYMBOL(dk_fence) DK_SYMBOL(dk_barrier)
+                DK_SYMBOL(dk_grid_barrier) DK_SYMBOL(dk_warp) DK_SYMBOL(dk_active_mask) DK_SYMBOL(dk_shared)
+                    DK_SYMBOL(dk_dynamic_shared) DK_SYMBOL(dk_local) DK_SYMBOL(dk_refuel) DK_SYMBOL(dk_loop)
+                        DK_SYMBOL(dk_sleep) DK_SYMBOL(dk_check_stack) DK_SYMBOL(dk_trap) DK_SYMBOL(dk_print)
 #undef DK_SYMBOL
-                                return table;
+                            return table;
 }
 
 // A stopped thread's `finally` clause may still call hooks.
@@ -126,7 +126,10 @@ void bind_thread(nb::module_ module) {
     });
     module.def("refuel", [](uint16_t site) { dk_refuel(at(site)); });
     module.def("sleep", [](uint16_t site) { dk_sleep(at(site)); });
-    module.def("stack_overflow", [](uint16_t site) { overflow_stack(at(site)); });
+    module.def("stack_overflow", [](uint16_t site) {
+        Site* place = at(site);
+        running.grid->stop_thread_for(GpuFault::stack_overflow, place);
+    });
     module.def("trap", [](uint16_t site, int32_t code) { dk_trap(at(site), code); });
     module.def("print", [](const std::string& text) {
         require_thread();

@@ -146,14 +146,9 @@ uint64_t Grid::warp_op(Site* site, WarpCall call) {
     Thread& thread = *running.thread;
     Block& block = *running.block;
     uint32_t warp = thread.lane / WARP_SIZE, lane = thread.lane % WARP_SIZE;
-    bool outside = !(call.mask >> lane & 1);
-    if (outside ||
-        (is_shuffle(call.op) && (call.width < 1 || call.width > 32 || call.width & (call.width - 1)))) {
-        report(outside ? GpuFault::outside_mask : GpuFault::bad_width, witness(thread, site), {},
-               {outside ? int64_t{call.mask} : call.width});
-        damaged = true;
-        stop_thread();
-    }
+    if (!(call.mask >> lane & 1)) stop_thread_for(GpuFault::outside_mask, site, {call.mask});
+    if (is_shuffle(call.op) && (call.width < 1 || call.width > 32 || call.width & (call.width - 1)))
+        stop_thread_for(GpuFault::bad_width, site, {call.width});
     block.warp_calls.resize(block.warps.size() * WARP_SIZE);
     WarpCall& pending = block.warp_calls[thread.lane] = call;
     arrive(thread, block, site, State::in_warp_op);
@@ -287,11 +282,7 @@ uint32_t dk_barrier(Site* site, int32_t predicate) {
 
 void dk_grid_barrier(Site* site) {
     Grid& grid = *running.grid;
-    if (!grid.config.cooperative) {
-        grid.report(GpuFault::not_cooperative, grid.witness(*running.thread, site), {});
-        grid.damaged = true;
-        grid.stop_thread();
-    }
+    if (!grid.config.cooperative) grid.stop_thread_for(GpuFault::not_cooperative, site);
     grid.barrier(site, false, State::at_grid_barrier);
 }
 

@@ -1,4 +1,4 @@
-// Scheduling: which block and thread run next, and whether they will ever end.
+// Scheduling: which block and thread run next.
 #include "gpu/grid.hpp"
 
 #include <numeric>
@@ -10,10 +10,7 @@ ThreadState dk_thread;
 
 namespace {
 
-// Work is counted in loop iterations, never in time, so that a seed replays exactly.
-constexpr int32_t FUEL = 4096;
-constexpr int64_t SLICE = 1 << 21, BLOCK_SLICE = 1 << 26, SWITCH_WORK = 16, PYTHON_SWITCH_WORK = 1024;
-constexpr uint64_t FRUITLESS_ATOMICS_PER_TURN = 4096, POLLS_PER_TURN = 64, FIRST_REVISIT = 64;
+constexpr uint64_t FIRST_REVISIT = 64;
 
 // Packing costs time, so it starts only where it saves much memory, and spares the pages still in use.
 constexpr uint64_t PACK_FROM_PLANE_BYTES = 8 << 20, PAGES_KEPT_OPEN = 512;
@@ -257,7 +254,6 @@ inline void Grid::install(Thread& thread) {
     refresh_thread(thread);
     assign(dk_thread.thread_idx, thread_idx_[thread.lane]);
     dk_thread.linear_thread = thread.lane;
-    dk_thread.call_site = thread.call_site;
     dk_thread.fuel = FUEL;
     accesses_at_install_ = running.accesses;
 }
@@ -314,7 +310,6 @@ void Grid::spend(int64_t work) {
 void Grid::wait() {
     Thread& thread = *running.thread;
     thread.busy |= running.accesses != accesses_at_install_;
-    thread.call_site = dk_thread.call_site;
     spend(SWITCH_WORK);
     if (body_.entry) return switch_from(&thread.fiber->resume, next_thread());
     running.thread = nullptr;
@@ -346,6 +341,7 @@ inline void Grid::end_thread(bool stopped) {
 }
 
 void Grid::stop_thread() {
+    damaged = true;
     Fiber* fiber = std::exchange(running.thread->fiber, nullptr);
     end_thread(true);
     if (!body_.entry) {
@@ -361,8 +357,12 @@ void Grid::stop_thread() {
 }
 
 void Grid::stop_thread_for(Occurrence&& occurrence) {
-    faults.add(std::move(occurrence));
-    damaged = true;
+    faults.add(Occurrence(std::move(occurrence)));  // This frame is never unwound, so it must own nothing.
+    stop_thread();
+}
+
+void Grid::stop_thread_for(GpuFault kind, Site* site, std::initializer_list<int64_t> details) {
+    report(kind, witness(*running.thread, site), {}, details);
     stop_thread();
 }
 
@@ -372,80 +372,6 @@ void Grid::run_out_of_memory() {
     void* abandoned;
     dk_switch_stack(&abandoned, scheduler_stack_);
     std::abort();
-}
-
-void Grid::refuel() {
-    Thread& thread = *running.thread;
-    if (thread.idle_at != memory_changes || !thread.spins_alone)
-        thread.idle_at = running.block->quiet_polls = 0;
-    yield();
-}
-
-void Grid::note_fruitless_atomic() {
-    if (++running.block->fruitless_atomics % FRUITLESS_ATOMICS_PER_TURN ||
-        running.thread->idle_at == memory_changes)
-        return;
-    // It may be a spin that counts its tries, which cannot be proven endless: let other blocks run.
-    if (running.thread->site) leave_block_ = true;
-}
-
-// Brent's cycle detection on the loop's state, started again whenever memory changes.
-void Grid::poll_loop(LoopWatch& watch, uint64_t state) {
-    Thread& thread = *running.thread;
-    Block& block = *running.block;
-    uint32_t polls = watch.polls, collectives_before = watch.polls >> 32;
-    bool unchanged = watch.changes == memory_changes;
-    bool idle = thread.idle_at == memory_changes && thread.spins_alone;
-    if (!idle && unchanged && watch.state == state) {
-        idle = true;
-        thread.spins_alone = collectives_before == thread.num_collectives;
-    } else if (!unchanged || !(polls & (polls - 1))) {
-        if (!unchanged) polls = 0;
-        watch.state = state;
-        watch.changes = memory_changes;
-        collectives_before = thread.num_collectives;
-    }
-    watch.polls = uint64_t{collectives_before} << 32 | ++polls;
-    thread.idle_at = idle ? memory_changes : 0;
-
-    if (!idle || block.quiet_since != memory_changes) block.quiet_polls = 0;
-    block.quiet_since = memory_changes;
-    if (idle) {
-        // Enough polls for every thread that could still run to have shown that it repeats itself too.
-        uint64_t enough = thread.spins_alone ? block.num_queued() + 1 : 2 * block.num_live + 2;
-        if (++block.quiet_polls > enough) {
-            block.stuck_at = memory_changes;
-            block.quiet_polls = 0;
-            leave_block_ = true;
-        }
-    }
-    spend(body_.entry ? 0 : PYTHON_SWITCH_WORK);
-    if (idle || ++loop_polls_ % POLLS_PER_TURN == 0 || slice_left_ <= 0 || leave_block_) yield();
-}
-
-std::vector<Standing> Grid::standings() const {
-    std::vector<Standing> groups;
-    for (const auto& [index, block] : resident_) {
-        for (const Thread& thread : block->threads) {
-            if (thread.state == State::exited || thread.state == State::unstarted) continue;
-            bool spinning = thread.state == State::ready && thread.idle_at == memory_changes;
-            auto group = std::find_if(groups.begin(), groups.end(), [&](const Standing& known) {
-                return known.first.site == number_of(thread.site) && known.state == thread.state &&
-                       known.spinning == spinning;
-            });
-            if (group != groups.end()) {
-                ++group->num_threads;
-                continue;
-            }
-            uint32_t mask = thread.state == State::in_warp_op ? block->warp_calls[thread.lane].mask : 0;
-            groups.push_back({{number_of(thread.site), Action::read, block->owner, thread.lane},
-                              thread.state,
-                              spinning,
-                              1,
-                              mask});
-        }
-    }
-    return groups;
 }
 
 Witness Grid::witness(const Thread& thread, const Site* site, Action action) const {
@@ -459,42 +385,15 @@ void Grid::report(GpuFault kind, const Witness& access, const Witness& other, st
 
 extern "C" {
 
-void dk_refuel(Site* site) {
-    running.thread->site = site;
-    running.grid->refuel();
-}
-
-void dk_loop(Site* site, LoopWatch* watch, uint64_t state) {
-    running.thread->site = site;
-    running.grid->poll_loop(*watch, state);
-}
-
-void dk_sleep(Site* site) {
-    running.thread->site = site;
-    running.grid->yield();
-}
-
 void dk_check_stack(Site* site) {
     constexpr ptrdiff_t RESERVE_BYTES = 48 << 10;  // For the hooks, printf and the frame being entered.
     if (static_cast<char*>(__builtin_frame_address(0)) - running.thread->fiber->bottom < RESERVE_BYTES)
-        overflow_stack(site);
+        running.grid->stop_thread_for(GpuFault::stack_overflow, site);
     // Recursion can run for ever without a loop.
     if (--dk_thread.fuel < 0) dk_refuel(site);
 }
 
-void dk_trap(Site* site, int32_t code) {
-    Grid& grid = *running.grid;
-    grid.report(GpuFault::trap, grid.witness(*running.thread, site), {}, {code});
-    grid.damaged = true;
-    grid.stop_thread();
-}
-}
-
-void overflow_stack(Site* site) {
-    Grid& grid = *running.grid;
-    grid.report(GpuFault::stack_overflow, grid.witness(*running.thread, site), {});
-    grid.damaged = true;
-    grid.stop_thread();
+void dk_trap(Site* site, int32_t code) { running.grid->stop_thread_for(GpuFault::trap, site, {code}); }
 }
 
 }  // namespace dk::gpu

@@ -22,6 +22,10 @@ namespace dk::gpu {
 
 constexpr uint32_t WARP_SIZE = 32;
 
+// Work is counted in loop iterations, never in time, so that a seed replays exactly.
+constexpr int32_t FUEL = 4096;
+constexpr int64_t SLICE = 1 << 21, BLOCK_SLICE = 1 << 26, SWITCH_WORK = 16, PYTHON_SWITCH_WORK = 1024;
+
 using Dim3 = std::array<int32_t, 3>;
 
 enum class GpuFault : uint8_t {
@@ -52,7 +56,7 @@ struct HandOver {
 struct Thread {
     Fiber* fiber;
     Site* site;  // Where it last waited or looped.
-    Site* call_site;
+
     std::unique_ptr<HandOver> hand_over;
     uint64_t idle_at;  // The `memory_changes` at which it was seen to repeat itself.
     uint32_t num_collectives;
@@ -208,6 +212,7 @@ class Grid final : public Accessor {
     void report(GpuFault kind, const Witness& access, const Witness& other,
                 std::vector<int64_t> details = {});
     [[noreturn]] void stop_thread_for(Occurrence&& occurrence);
+    [[noreturn]] void stop_thread_for(GpuFault kind, Site* site, std::initializer_list<int64_t> details = {});
 
     const std::shared_ptr<Shadow> shadow;
     const Config config;
@@ -273,7 +278,6 @@ class Grid final : public Accessor {
     bool leave_block_ = false, out_of_memory_ = false;
 };
 
-[[noreturn]] void overflow_stack(Site* site);
 // The distance between two threads' copies of a local array.
 uint64_t local_stride(uint64_t size);
 

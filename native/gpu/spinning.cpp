@@ -1,0 +1,105 @@
+// Telling a slow loop from one that can never end, and where the threads stand.
+//
+// A loop is idle once its state has repeated while no memory changed. A block is stuck when every thread that
+// could run is idle. That is a proof, so a slow kernel is never called deadlocked; a spin whose state keeps
+// changing runs until it is interrupted.
+#include "gpu/grid.hpp"
+
+namespace dk::gpu {
+namespace {
+constexpr uint64_t FRUITLESS_ATOMICS_PER_TURN = 4096, POLLS_PER_TURN = 64;
+}  // namespace
+
+void Grid::refuel() {
+    Thread& thread = *running.thread;
+    if (thread.idle_at != memory_changes || !thread.spins_alone)
+        thread.idle_at = running.block->quiet_polls = 0;
+    yield();
+}
+
+void Grid::note_fruitless_atomic() {
+    if (++running.block->fruitless_atomics % FRUITLESS_ATOMICS_PER_TURN ||
+        running.thread->idle_at == memory_changes)
+        return;
+    // It may be a spin that counts its tries, which cannot be proven endless: let other blocks run.
+    if (running.thread->site) leave_block_ = true;
+}
+
+// Brent's cycle detection on the loop's state, started again whenever memory changes.
+void Grid::poll_loop(LoopWatch& watch, uint64_t state) {
+    Thread& thread = *running.thread;
+    Block& block = *running.block;
+    uint32_t polls = watch.polls, collectives_before = watch.polls >> 32;
+    bool unchanged = watch.changes == memory_changes;
+    bool idle = thread.idle_at == memory_changes && thread.spins_alone;
+    if (!idle && unchanged && watch.state == state) {
+        idle = true;
+        thread.spins_alone = collectives_before == thread.num_collectives;
+    } else if (!unchanged || !(polls & (polls - 1))) {
+        if (!unchanged) polls = 0;
+        watch.state = state;
+        watch.changes = memory_changes;
+        collectives_before = thread.num_collectives;
+    }
+    watch.polls = uint64_t{collectives_before} << 32 | ++polls;
+    thread.idle_at = idle ? memory_changes : 0;
+
+    if (!idle || block.quiet_since != memory_changes) block.quiet_polls = 0;
+    block.quiet_since = memory_changes;
+    if (idle) {
+        // Enough polls for every thread that could still run to have shown that it repeats itself too.
+        uint64_t enough = thread.spins_alone ? block.num_queued() + 1 : 2 * block.num_live + 2;
+        if (++block.quiet_polls > enough) {
+            block.stuck_at = memory_changes;
+            block.quiet_polls = 0;
+            leave_block_ = true;
+        }
+    }
+    spend(body_.entry ? 0 : PYTHON_SWITCH_WORK);
+    if (idle || ++loop_polls_ % POLLS_PER_TURN == 0 || slice_left_ <= 0 || leave_block_) yield();
+}
+
+std::vector<Standing> Grid::standings() const {
+    std::vector<Standing> groups;
+    for (const auto& [index, block] : resident_) {
+        for (const Thread& thread : block->threads) {
+            if (thread.state == State::exited || thread.state == State::unstarted) continue;
+            bool spinning = thread.state == State::ready && thread.idle_at == memory_changes;
+            auto group = std::find_if(groups.begin(), groups.end(), [&](const Standing& known) {
+                return known.first.site == number_of(thread.site) && known.state == thread.state &&
+                       known.spinning == spinning;
+            });
+            if (group != groups.end()) {
+                ++group->num_threads;
+                continue;
+            }
+            uint32_t mask = thread.state == State::in_warp_op ? block->warp_calls[thread.lane].mask : 0;
+            groups.push_back({{number_of(thread.site), Action::read, block->owner, thread.lane},
+                              thread.state,
+                              spinning,
+                              1,
+                              mask});
+        }
+    }
+    return groups;
+}
+
+extern "C" {
+
+void dk_refuel(Site* site) {
+    running.thread->site = site;
+    running.grid->refuel();
+}
+
+void dk_loop(Site* site, LoopWatch* watch, uint64_t state) {
+    running.thread->site = site;
+    running.grid->poll_loop(*watch, state);
+}
+
+void dk_sleep(Site* site) {
+    running.thread->site = site;
+    running.grid->yield();
+}
+}
+
+}  // namespace dk::gpu
