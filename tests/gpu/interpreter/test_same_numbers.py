@@ -246,6 +246,22 @@ def test_overloads_see_constants_and_may_be_methods():
     assert agree(kernel, np.zeros(3), 7)[0].tolist() == [3, 1, 2]
 
 
+def test_each_inlined_copy_has_its_own_shared_array():
+    @cuda.jit(device=True, inline="always")
+    def stash(shape, value, first):
+        tile = cuda.shared.array(shape, int32)
+        if first:
+            value = value + 1
+        tile[0, 0] = value
+        return tile
+
+    def kernel(out):
+        one, other = stash((2, 2), 1, True), stash((2, 2), 5, False)
+        out[0], out[1] = one[0, 0], other[0, 0]
+
+    assert agree(kernel, np.zeros(2))[0].tolist() == [2, 5]
+
+
 def test_a_signature_freezes_globals_at_decoration():
     out, scale = np.zeros(1), 2
     with drykernel.check(quiet=True, interpret=True):

@@ -2,7 +2,6 @@
 
 import sys
 
-import coverage
 import numpy as np
 import pytest
 
@@ -47,6 +46,8 @@ def test_pdb_stops_in_a_kernel_and_steps_into_a_device_function(command):
 
 @pytest.mark.skipif(sys.gettrace() is not None, reason="another tracer is running")
 def test_coverage_sees_the_lines_and_branches_that_ran():
+    coverage = pytest.importorskip("coverage")
+
     @cuda.jit
     def kernel(data):
         i = cuda.grid(1)

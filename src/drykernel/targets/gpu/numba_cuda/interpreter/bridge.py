@@ -49,6 +49,11 @@ def infer(function: FunctionType, argtypes: tuple[Type, ...], options: Mapping[s
     return compiled.fndesc.typemap, compiled.signature.return_type
 
 
+def unified(kinds: list[Type]) -> Type | None:
+    with context.compiling():
+        return context.descriptor.typing_context.unify_types(*map(types.unliteral, kinds)) if kinds else None
+
+
 def options_of(dispatcher: object) -> Mapping[str, Any]:
     return device_function(dispatcher).targetoptions
 

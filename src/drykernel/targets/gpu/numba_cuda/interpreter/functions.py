@@ -54,7 +54,7 @@ class Function:
                     return bridge.infer(twin, argtypes, options)
             raise _refusal(original, f"--interpret cannot work out the types in `{original.__name__}`")
 
-        merged, self._result = merged_types(draft, infer)
+        merged, self._result = merged_types(draft, infer, is_inlined=_is_inlined(options))
         if declared is not None and declared.return_type is not None:
             self._result = declared.return_type
         rewrite(draft, frozen, merged, debug=bool(options.get("debug")))
@@ -72,7 +72,11 @@ class Function:
         result = self.run(*arguments)
         thread.depth -= 1
         thread.call_site = outer_site
-        return result if self._is_generator else cast(result, self._result)
+        return result if self._is_generator or result is None else cast(result, self._result)
+
+
+def _is_inlined(options: Options) -> bool:
+    return options.get("inline") == "always"
 
 
 def _refusal(function: FunctionType, message: str) -> Exception:
@@ -99,8 +103,10 @@ class Program:
         self, spot: Spot, callee: Any, arguments: tuple[Any, ...], options: dict[str, Any]
     ) -> Callable[[], Any] | None:
         """The call, if there is Python source to interpret for it."""
-        # An overload may choose by the values of constants, so each of its calls is resolved apart.
-        place = None if python_function(callee) else spot
+        # An overload may choose by the values of constants, and each inlined copy has its own shared
+        # arrays and barriers, so their calls are kept apart.
+        is_one_copy = python_function(callee) and not _is_inlined(callee.targetoptions)
+        place = None if is_one_copy else spot
         key = (place, callee, *options, *map(type_key, (*arguments, *options.values())))
         if key not in self._callees:
             source = python_function(callee) or _overload_source(spot, callee, arguments, options)
@@ -119,9 +125,15 @@ class Program:
         if python_function(callee) is not None:
             declared, options = bridge.declared_signature(callee, argtypes), bridge.options_of(callee)
         # A callee may need its arguments as constants, say for the shape of a local array.
-        literals = tuple(types.literal(each) if type(each) is int else type_of(each) for each in arguments)
+        literals = tuple(map(_literal_type, arguments))
         frozen = self._frozen.get(source) or Frozen(source, self._frozen)
         return Function(frozen, [argtypes, literals], options, declared)
+
+
+def _literal_type(value: Any) -> Type:
+    if type(value) is tuple and value:
+        return types.Tuple(tuple(map(_literal_type, value)))
+    return types.literal(value) if type(value) is int else type_of(value)
 
 
 def _overload_source(

@@ -16,10 +16,12 @@ from types import CodeType
 
 from numba.core import types
 
+from drykernel.targets.gpu.numba_cuda.interpreter import bridge
 from drykernel.targets.gpu.numba_cuda.interpreter.values import Type
 from drykernel.targets.gpu.watched.source import Draft, located
 
 Position = tuple[str, int, int, int | None, int | None]
+_RESULT = "drykernel_result"
 _PROBE = re.compile(r"drykernel_probe_(\d+)_")
 
 
@@ -28,7 +30,7 @@ def position(node: ast.expr) -> Position:
 
 
 def merged_types(
-    draft: Draft, infer: Callable[[CodeType], tuple[dict[str, Type], Type]]
+    draft: Draft, infer: Callable[[CodeType], tuple[dict[str, Type], Type]], *, is_inlined: bool
 ) -> tuple[dict[Position, Type], Type | None]:
     """The types of the merging expressions, and that of the result unless there is one way to return."""
     twin = copy.copy(draft)
@@ -40,7 +42,11 @@ def merged_types(
     prober.generic_visit(twin.tree)
     if not prober.positions and sum(isinstance(node, ast.Return) and bool(node.value) for node in nodes) < 2:
         return {}, None
+    if is_inlined:
+        _ResultKeeper().generic_visit(twin.tree)
     typemap, result = infer(twin.compile())
+    if is_inlined:
+        result = bridge.unified([kind for variable, kind in typemap.items() if variable.startswith(_RESULT)])
     found = defaultdict(set)
     for variable, kind in typemap.items():
         if match := _PROBE.search(variable):
@@ -51,6 +57,19 @@ def merged_types(
 
 def _is_store(node: ast.Name) -> bool:
     return isinstance(node.ctx, ast.Store)
+
+
+class _ResultKeeper(ast.NodeTransformer):
+    """Assigns results and returns nothing: only once inlined may a function return an array of its own."""
+
+    def visit_Return(self, node: ast.Return) -> list[ast.stmt]:
+        if node.value is None:
+            return [node]
+        keep = ast.Assign([ast.Name(_RESULT, ast.Store())], node.value)
+        return [located(keep, node), located(ast.Return(), node)]
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.FunctionDef:
+        return node
 
 
 class _Prober(ast.NodeTransformer):
