@@ -120,3 +120,35 @@ def test_an_inlined_overload_may_give_a_view(cuda):
     a = cuda.to_device(np.zeros(2))
     mark[1, 1](a)
     assert a.copy_to_host().tolist() == [0, 9]
+
+
+def test_an_extension_passes_a_struct_whose_arrays_are_checked(cuda, session):
+    extending, types = cuda.extending, cuda.types
+    Slot = type("Slot", (), {"array": cuda.to_device(np.zeros(2)), "index": 1})
+    SlotType = type("SlotType", (types.Type,), {"__module__": __name__})
+    extending.typeof_impl.register(Slot)(lambda value, context: SlotType("Slot"))
+
+    @extending.register_model(SlotType)
+    class SlotModel(extending.core_models.StructModel):
+        def __init__(self, manager, kind):
+            super().__init__(manager, kind, [("array", types.float64[::1]), ("index", types.int64)])
+
+    for member in ("array", "index"):
+        extending.make_attribute_wrapper(SlotType, member, member)
+
+    class Flatten:
+        def prepare_args(self, kind, slot, **_):
+            return types.Tuple([types.float64[::1], types.int64]), (slot.array, slot.index)
+
+    @cuda.jit(extensions=[Flatten()])
+    def mark(slot):
+        slot.array[slot.index + cuda.threadIdx.x] = 5
+
+    mark[1, 1](Slot())
+    assert Slot.array.copy_to_host().tolist() == [0, 5]
+    assert [finding for finding in session.findings.values() if finding.severity == "error"] == []
+    mark[1, 2](Slot())
+    cuda.synchronize()
+    assert "out-of-bounds" in [finding.kind for finding in session.findings.values()]
+    with pytest.raises(NotImplementedError, match="extensions"):
+        cuda.jit(mark.py_func)[1, 1](Slot())

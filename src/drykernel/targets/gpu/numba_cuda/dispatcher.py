@@ -55,9 +55,9 @@ class Dispatcher:
     _pickled: ClassVar[weakref.WeakValueDictionary[str, Dispatcher]] = weakref.WeakValueDictionary()
 
     def __init__(self, py_func: Callable[..., Any], targetoptions: dict[str, Any]) -> None:
+        py_func = getattr(py_func, "py_func", py_func)
         if not isinstance(py_func, FunctionType):
-            hint = "; it is compiled already" if hasattr(py_func, "py_func") else ""
-            raise TypeError(f"cuda.jit takes a Python function, not {type(py_func).__name__}{hint}")
+            raise TypeError(f"cuda.jit takes a Python function, not {type(py_func).__name__}")
         functools.update_wrapper(self, py_func)
         self.py_func = py_func
         self.targetoptions = targetoptions

@@ -86,6 +86,8 @@ FACADES = {
         refused=_COMPILING | _MEMORY_MANAGERS | _set("declare_device open_ipc_array nvvm"),
         tables=(".intrinsics:NAMESPACE", ".library:NAMESPACE", ".ufuncs:NAMESPACE", _LINKABLE),
     ),
+    "_internal": Facade(),
+    "_internal.cuda_bf16": Facade(names={"nv_bfloat16": ".library.types:bfloat16"}, fallback=".library.bf16"),
     "api": Facade(names=_API, refused=_set("open_ipc_array")),
     "args": Facade(names=_HINTS | _from(".host.arguments", "ArgHint wrap_arg")),
     "compiler": Facade(refused=_COMPILING),
@@ -182,7 +184,7 @@ MODULE_TABLES = (".library:MODULES", ".ufuncs:MODULES")
 """References to dictionaries of further aliases."""
 
 INTERNAL_MODULES = _set(
-    "api_util cext codegen core cpython cuda_paths cudadecl cudadrv cudaimpl cudamath datamodel debuginfo "
+    "_internal api_util cext codegen core cpython cuda_paths cudadrv cudamath datamodel debuginfo "
     "descriptor device_init deviceufunc flags fp8 initialize intrinsics itanium_mangler launchconfig "
     "libdevicedecl libdevicefuncs libdeviceimpl lowering mathimpl memory_management misc models np nvvmutils "
     "printimpl simulator simulator_init stubs target typeconv typing"

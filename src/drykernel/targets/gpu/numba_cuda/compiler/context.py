@@ -57,6 +57,7 @@ _NUMBA_MODULES = """
     cpython.rangeobj cpython.slicing cpython.tupleobj cpython.unicode core.optional core.inline_closurecall
     misc.literal np.arraymath np.arrayobj np.types.datetime_registry np.npdatetime np.unsafe.ndarray
 """
+_FIXED_FOR_CPU = "using cpu function on device, but its explicit signature keeps it from compiling again"
 _NUMBA_REGISTRIES = ("cpython.cmathimpl", "cpython.mathimpl", "np.npyimpl")
 # Numba adds the lowering of each intrinsic that it types to the first registry that was installed.
 _intrinsic_registry = imputils.Registry("intrinsics")
@@ -100,6 +101,8 @@ class TypingContext(DeviceTyping, typing.Context):
         elif isinstance(value, intrinsics.Token):
             return operations.dim3 if isinstance(value, intrinsics.Dim3Register) else types.int32
         elif isinstance(value, dispatcher.Dispatcher):
+            if not value._can_compile:
+                raise ValueError(_FIXED_FOR_CPU)
             value = functions.device_function(value)
         elif type(value) is tuple and value:
             return types.BaseTuple.from_types([self.resolve_value_type(item) for item in value])

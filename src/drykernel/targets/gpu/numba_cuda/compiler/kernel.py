@@ -139,7 +139,12 @@ class Kernel:
         threads = math.prod(blockdim) if isinstance(blockdim, Sequence) else blockdim
         return current_device().arch.resident_blocks(threads, self.image.shared_bytes + dynsmemsize)
 
+    @property
+    def _type_annotation(self) -> Any:
+        """Private in numba-cuda, but the only way in which a program can ask for a variable's type."""
+        return self.compile_result.type_annotation
+
     def inspect_types(self, file: IO[str] | None = None) -> None:
         heading = f"{self.function.py_func.__name__} {self.argument_types}"
-        annotated = self.compile_result.type_annotation
+        annotated = self._type_annotation
         (file or sys.stdout).write(f"{heading}\n{'-' * 80}\n{annotated}\n{'=' * 80}\n")

@@ -65,10 +65,17 @@ class LaunchConfiguration:
         session, span, stream = current_session(), caller_span(), stream_of(self.stream)
         names = dispatcher.parameter_names(len(args))
         afterwards: list[Callable[[], object]] = []
+        own_types: dict[int, Any] = {}
         if dispatcher.extensions:
+            # A struct keeps its type, though an extension turns it into its members.
+            given = enumerate(map(dispatcher.typeof_pyval, args))
+            own_types = {position: kind for position, kind in given if parameters.members_of(kind)}
             args = tuple(self._extended(value, afterwards) for value in args)
         prepared = prepare_arguments(args, names, self.stream)
-        kernel = dispatcher.kernel_for(tuple(map(parameters.type_of, prepared.values)), span)
+        argument_types = list(map(parameters.type_of, prepared.values))
+        for position, kind in own_types.items():
+            argument_types[position] = kind
+        kernel = dispatcher.kernel_for(tuple(argument_types), span)
         _check_launch_bounds(dispatcher.__name__, kernel, geometry, span)
         views = prepared.views
         if kernel.image.captured:

@@ -162,6 +162,9 @@ def _read_argument(
         kind, types.Dispatcher | types.NoneType | types.Omitted | types.TypeRef | types.NumberClass
     ):
         return value_type(None)
+    if (members := parameters.members_of(kind)) is not None:
+        fields = [_read_argument(context, builder, member, slots) for member in members]
+        return cgutils.make_anonymous_struct(builder, fields, value_type)
     return hooks.from_bits(builder, next(slots), value_type)
 
 

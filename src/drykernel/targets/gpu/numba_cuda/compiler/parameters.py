@@ -7,12 +7,13 @@ each array takes its address, shape and strides. `linker` generates the code tha
 from __future__ import annotations
 
 import enum
+import functools
 import struct
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numba.core import dispatcher, types
+from numba.core import datamodel, dispatcher, types
 from numba.core.typing.typeof import Purpose, typeof
 
 from drykernel.targets.gpu.numba_cuda.compiler.functions import device_function
@@ -91,7 +92,31 @@ def packer(argument_type: types.Type) -> Packer | None:
         return sequence_packer(list(argument_type))
     if isinstance(argument_type, types.Dispatcher | types.NoneType | types.TypeRef | types.NumberClass):
         return lambda value: b""
-    return None
+    members = members_of(argument_type)
+    pack = None if members is None else sequence_packer(members)
+    return None if pack is None else functools.partial(_pack_members, argument_type, pack)
+
+
+def members_of(argument_type: types.Type) -> list[types.Type] | None:
+    """The members of a struct type that the program has defined. None for any other type."""
+    if type(argument_type).__module__.partition(".")[0] in ("numba", "drykernel"):
+        return None
+    try:
+        model = datamodel.default_manager.lookup(argument_type)
+    except KeyError:
+        return None
+    if not isinstance(model, datamodel.models.StructModel):
+        return None
+    return [model.get_type(position) for position in range(model.field_count)]
+
+
+def _pack_members(argument_type: types.Type, pack: Packer, value: Any) -> bytes:
+    if not isinstance(value, tuple):
+        raise NotImplementedError(
+            f"an argument of type {argument_type} needs one of the kernel's `extensions` "
+            "to turn it into a tuple of its members"
+        )
+    return pack(value)
 
 
 def sequence_packer(argument_types: Sequence[types.Type]) -> Packer | None:
