@@ -1,0 +1,1 @@
+"""Cerebras: CSL programs and their hosts, on a model of the wafer."""

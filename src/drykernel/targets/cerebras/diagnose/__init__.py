@@ -1,0 +1,1 @@
+"""Puts what the native machine saw into the words of the program."""
