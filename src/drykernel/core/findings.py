@@ -107,3 +107,10 @@ class Finding:
         """Both counts, under the wording of the graver one, or else of this one."""
         graver = later.severity is Severity.ERROR and self.severity is Severity.WARNING
         return replace(later if graver else self, count=self.count + later.count)
+
+
+class Recoverable(Exception):
+    """A vendor's exception that a correct program may handle, as by trying again with less."""
+
+    warning: Finding | None = None
+    """What was reported when it was raised. It becomes an error if the program ends of the exception."""

@@ -154,6 +154,7 @@ class _Hooks:
         # Libraries turn an interruption into other exceptions, such as an ImportError.
         if self._told_to_stop or (isinstance(error, KeyboardInterrupt) and self._interrupted_at > -math.inf):
             return
+        failures.report_unhandled(error, self._session)
         problem = failures.problem_for(error, self._session.findings.values())
         if problem is None:
             self._session.send_abort()

@@ -14,10 +14,12 @@ import os
 import re
 import traceback
 from collections.abc import Iterable
+from dataclasses import replace
 from types import TracebackType
 
 from drykernel.core.errors import DrykernelError, RunAborted
-from drykernel.core.findings import Finding, Kind, Location
+from drykernel.core.findings import Finding, Kind, Location, Recoverable, Severity
+from drykernel.core.session import Session
 from drykernel.core.spans import Span, instruction_span, is_user_file
 from drykernel.report.model import FaultsFoundError, Problem, Trouble
 from drykernel.report.sources import source_line
@@ -38,9 +40,15 @@ def is_our_file(file: str) -> bool:
     return file.startswith(_OUR_ROOT)
 
 
+def report_unhandled(error: BaseException, session: Session) -> None:
+    """A warning that the program could have handled is an error now that it has not."""
+    if isinstance(error, Recoverable) and error.warning is not None:
+        session.report(replace(error.warning, severity=Severity.ERROR, count=0))
+
+
 def problem_for(error: BaseException, findings: Iterable[Finding] = ()) -> Problem | None:
     """What to report of an exception that ended a program. None if the findings already say it."""
-    if isinstance(error, RunAborted | FaultsFoundError):
+    if isinstance(error, RunAborted | FaultsFoundError) or (isinstance(error, Recoverable) and error.warning):
         return None
     steps = _steps(error.__traceback__)
     span = next(map(_span, reversed([step for step in steps if is_user_file(_file(step))])), None)

@@ -66,6 +66,7 @@ class Scope:
             return Problem(Trouble.INTERRUPTED, "stopped by Ctrl-C", self._standing)
         if isinstance(error, SystemExit) and not error.code:
             return None
+        failures.report_unhandled(error, self._session)
         return failures.problem_for(error, self.report.errors)
 
     def _on_interrupt(self, _: int, frame: FrameType | None) -> None:

@@ -224,3 +224,15 @@ def test_with_debug_the_host_gets_the_exception(cuda):
         kernel[1, 2](np.zeros(2), 1)
     with pytest.raises(ZeroDivisionError):
         kernel[1, 2](np.zeros(2), 0)
+
+
+def test_arrays_declared_on_one_line_keep_their_own_names(cuda, session):
+    @cuda.jit
+    def kernel():
+        near = cuda.shared.array(4, int32); far = cuda.shared.array(4, int32)  # noqa: E702  # fmt: skip
+        near[cuda.threadIdx.x] = 1
+        far[0] = cuda.threadIdx.x
+
+    kernel[1, 4]()
+    cuda.synchronize()
+    assert [finding.subject for finding in session.findings.values()] == ["far"]

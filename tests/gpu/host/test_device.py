@@ -74,10 +74,10 @@ def test_a_launch_past_a_limit_runs_nothing(found, geometry, options, code, text
     assert found() == ["invalid-launch error"]
 
 
-def test_more_than_the_device_holds_is_the_drivers_error(cuda, found):
+def test_more_than_the_device_holds_is_a_warning_if_the_program_handles_it(cuda, found):
     with pytest.raises(CudaAPIError, match="OUT_OF_MEMORY"):
         cuda.device_array(41 * GIB, np.uint8)
-    assert found() == []
+    assert found() == ["capacity warning"]
 
 
 def test_more_than_this_computer_holds_is_refused(cuda, monkeypatch):

@@ -59,7 +59,7 @@ def test_the_default_stream_follows_streams_that_an_earlier_launch_in_it_followe
 
 
 def test_a_flag_that_is_tested_and_set_plainly_is_advised_to_be_atomic():
-    with pytest.raises(drykernel.FaultsFoundError, match="for a flag"), drykernel.check(quiet=True):
+    with pytest.raises(drykernel.FaultsFoundError), drykernel.check(quiet=True) as report:
         from numba import cuda
 
         @cuda.jit
@@ -68,3 +68,4 @@ def test_a_flag_that_is_tested_and_set_plainly_is_advised_to_be_atomic():
                 found[0] = 1
 
         search[4, 1](cuda.to_device(np.zeros(1)))
+    assert "for a flag" in report.findings[0].help

@@ -8,11 +8,15 @@ import weakref
 from collections.abc import Callable
 
 from drykernel.core.errors import UnsupportedError
+from drykernel.core.findings import Finding, Kind, Location, Severity
 from drykernel.core.memory import Memory, Region
 from drykernel.core.session import current_session
 from drykernel.core.spans import Span
+from drykernel.core.wording import counted, place
 from drykernel.targets.gpu.arch import GIB, Arch
 from drykernel.targets.gpu.driver_errors import Status, failure
+
+_MAX_HOLDERS = 5
 
 
 def _machine_bytes() -> int:
@@ -49,9 +53,7 @@ class Allocator:
             self._run_queued()
             gc.collect()
         if self.device_bytes + on_device > arch.memory_bytes:
-            free_bytes = arch.memory_bytes - self.device_bytes
-            reason = f"{size_bytes:,} bytes are asked for, and {arch.name} has {free_bytes:,} free"
-            raise failure("cuMemAlloc", Status.CUDA_ERROR_OUT_OF_MEMORY, reason)
+            raise self._out_of_memory(arch, size_bytes, origin)
         if self.held_bytes + size_bytes > self.limit_bytes:
             raise self._too_large(size_bytes, origin)
         try:
@@ -71,6 +73,40 @@ class Allocator:
     def _book(self, held_bytes: int, device_bytes: int) -> None:
         self.held_bytes += held_bytes
         self.device_bytes += device_bytes
+
+    def _out_of_memory(self, arch: Arch, size_bytes: int, origin: Span | None) -> Exception:
+        free_bytes = max(arch.memory_bytes - self.device_bytes, 0)
+        reason = f"{size_bytes:,} bytes are asked for, and {arch.name} has {free_bytes:,} free"
+        error = failure("cuMemAlloc", Status.CUDA_ERROR_OUT_OF_MEMORY, reason)
+        error.warning = Finding(
+            Kind.CAPACITY,
+            Severity.WARNING,
+            f"the device is out of memory: {reason}",
+            () if origin is None else (Location(origin, "host", "allocated here"),),
+            (f"the device has {arch.memory_bytes / GIB:g} GiB in all", *self._holders()),
+            "work on the data in parts, use a narrower type, or drop arrays that are no longer needed",
+        )
+        current_session().report(error.warning)
+        return error
+
+    def _holders(self) -> list[str]:
+        """Who holds the device's memory, by the line that allocated it, the largest share first."""
+        by_line: dict[str, list[Region]] = {}
+        for region in self.regions:
+            if region.space == "global":
+                by_line.setdefault(f" from {place(region.origin)}" if region.origin else "", []).append(
+                    region
+                )
+        shares = [(sum(region.size_bytes for region in group), at, group) for at, group in by_line.items()]
+        shares.sort(key=lambda share: -share[0])
+        notes = []
+        for size_bytes, at, group in shares[:_MAX_HOLDERS]:
+            name = next(reversed(group[0].known_as), group[0].name)
+            who = f"`{name}`" if len(group) == 1 else counted(len(group), "array")
+            notes.append(f"{counted(size_bytes, 'byte')} held by {who}{at}")
+        if rest := shares[_MAX_HOLDERS:]:
+            notes.append(f"{counted(sum(share[0] for share in rest), 'byte')} held by other arrays")
+        return notes
 
     def _too_large(self, size_bytes: int, origin: Span | None) -> Exception:
         message = (

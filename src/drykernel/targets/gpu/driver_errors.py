@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from enum import IntEnum
 
+from drykernel.core.findings import Recoverable
+
 
 class Status(IntEnum):
     """`CUresult` values. The runtime API's `cudaError` has the same numbers."""
@@ -18,7 +20,7 @@ class Status(IntEnum):
     CUDA_ERROR_NOT_PERMITTED = 800
 
 
-class CudaDriverError(Exception):
+class CudaDriverError(Recoverable):
     pass
 
 

@@ -84,11 +84,13 @@ class WorkQueue:
         self.num_pending = 0
         self.running = False
         self.unwaited: dict[Stream, None] = {}
+        self._since_legacy: dict[Stream, None] = {}
+        """The unwaited blocking streams that the legacy stream's last operation does not follow."""
 
     def predecessors(self, stream: Stream) -> list[Operation]:
         """What the next operation of `stream` has to wait for, unless the host already has."""
         if stream is self.legacy:
-            streams: Iterable[Stream] = (other for other in self.unwaited if other.blocking)
+            streams: Iterable[Stream] = (stream, *self._since_legacy)
         else:
             streams = (stream, self.legacy) if stream.blocking else (stream,)
         return [other.last for other in streams if other.last is not None and not other.last.waited]
@@ -113,6 +115,10 @@ class WorkQueue:
         stream.last = operation
         stream.queue.append(operation)
         self.unwaited[stream] = None
+        if stream is self.legacy:
+            self._since_legacy.clear()
+        elif stream.blocking:
+            self._since_legacy[stream] = None
         self.num_pending += 1
         return operation
 
@@ -170,6 +176,7 @@ class WorkQueue:
             stream.num_waited = max(stream.num_waited, count)
             if stream.num_waited == stream.num_submitted:
                 self.unwaited.pop(stream, None)
+                self._since_legacy.pop(stream, None)
 
     def abandon(self) -> None:
         """Drop all work that has not ended, and order the host after the rest."""

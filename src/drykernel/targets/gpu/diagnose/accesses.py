@@ -62,7 +62,9 @@ def _bounds_advice(scene: Scene, fault: Fault, name: str, axis: int, shape: list
     if declaration is not None and declaration.shape == (0,):
         given = counted(geometry.dynamic_shared_bytes, "byte")
         return f"the launch gives {given} of dynamic shared memory, in `kernel[grid, block, stream, bytes]`"
-    if not length or fault.position < 0:
+    if not length:
+        return f"`{name}` is empty: give it its full size before the launch"
+    if fault.position < 0:
         return ""
     span = scene.span(fault.access)
     index = source.index_at(span, axis)

@@ -226,9 +226,7 @@ class _Race:
             return (
                 f"{self.what_happens} by different threads",
                 ["on a GPU the threads run at the same time, in no fixed order"],
-                "let each thread store its part in an element of its own, and combine them after the launch"
-                if self._is_lost_update()
-                else "give each thread an element of its own to write, which no other thread reads",
+                self._plain_advice(),
             )
         if names := self._overlaid_names():
             return (
@@ -258,6 +256,30 @@ class _Race:
             return message, self._why_unordered(), barrier_advice(*self._spans, self.gap)
         return message, self._why_unordered(), self._between_blocks_advice()
 
+    def _plain_advice(self) -> str:
+        if self._ignores_block() and self.array.name.endswith("]"):
+            return "if the rows were made as in `[[0] * n] * m`, they are all one list: make each row anew"
+        if self._ignores_block():
+            return (
+                "the same thread of each block writes it: let the index count blocks too, "
+                "as in `block * threads_per_block + thread`"
+            )
+        if self._is_lost_update():
+            return (
+                "let each thread store its part in an element of its own, and combine them after the launch"
+            )
+        return "give each thread an element of its own to write, which no other thread reads"
+
+    def _ignores_block(self) -> bool:
+        """Whether each thread of a block writes an element of its own, and all blocks write the same ones."""
+        geometry = self.scene.geometry
+        return geometry is not None and any(
+            fault.access.lane == fault.other.lane
+            and 1 < self.array.num_concerned(fault) <= geometry.block_threads
+            and fault.count == self.array.num_concerned(fault) * (geometry.num_blocks - 1)
+            for fault in self._rewrites()
+        )
+
     def _why_unordered(self) -> list[str]:
         notes, function = [], source.function_at(self._spans[0])
         geometry = self.scene.geometry
@@ -282,6 +304,8 @@ class _Race:
             return "if the plain write sets a starting value, make it on the host or in an earlier launch"
         if actions == {Action.READ, Action.UPDATE}:
             return "use the old value that the atomic operation returns, or read the result in a later launch"
+        if source.is_tested(self._spans[0]) and self.array.num_elements == 1:
+            return "for a flag, write with `cuda.atomic.exch` and read with `cuda.atomic.add(flag, 0, 0)`"
         if len(set(self.lines)) == 1:
             return "write the results to another array than the one that is read"
         return "finish the first step in a launch of its own, or write the results to another array"
@@ -340,6 +364,9 @@ class _Race:
         ):
             return None
         if num_threads < min(geometry.num_threads, num_elements):
+            return None
+        # Two pairs of threads that share an element each give these counts too.
+        if num_threads < geometry.num_threads and not source.may_repeat(self._spans[0]):
             return None
         own_index = "block * threads_per_block + thread" if self.scene.plain else "cuda.grid(1)"
         return (

@@ -78,6 +78,23 @@ def is_polled(span: Span | None) -> bool:
     return not any(isinstance(getattr(part, "ctx", None), ast.Store) for part in ast.walk(loop))
 
 
+def is_tested(span: Span | None) -> bool:
+    """Whether the place is in the condition of an `if`."""
+    return span is not None and any(
+        (test.lineno, test.col_offset) <= (span.line, span.column) < (test.end_lineno, test.end_col_offset)
+        for test in (level.statement.test for level in nesting(span) if isinstance(level.statement, ast.If))
+    )
+
+
+def may_repeat(span: Span | None) -> bool:
+    """Whether one thread may write several elements here: unless the source shows one plain store."""
+    levels = nesting(span)
+    return not levels or any(
+        isinstance(part, ast.For | ast.While | ast.comprehension | ast.Slice)
+        for part in ast.walk(levels[0].statement)
+    )
+
+
 def index_at(span: Span | None, axis: int) -> ast.expr | None:
     """The expression for one axis of the subscript that fills the span."""
     levels = nesting(span)

@@ -35,7 +35,7 @@ from numba.core.datamodel import models
 
 from drykernel.targets.gpu.arch import MAX_CONSTANT_BYTES
 from drykernel.targets.gpu.numba_cuda import intrinsics
-from drykernel.targets.gpu.numba_cuda.compiler import accesses, functions, operations, pipeline
+from drykernel.targets.gpu.numba_cuda.compiler import accesses, functions, operations, pipeline, taint
 from drykernel.targets.gpu.numba_cuda.compiler.callconv import CheckedCallConv
 from drykernel.targets.gpu.numba_cuda.compiler.frame import frame_of
 from drykernel.targets.gpu.numba_cuda.compiler.hooks import I8, I64, POINTER
@@ -300,6 +300,9 @@ def _load_operand(self: Any, indices: Any) -> Any:
 
 
 def _store_operand(self: Any, indices: Any, value: Any) -> None:
+    """A ufunc's result is computed from the elements that this round of its loop has loaded."""
+    frame = frame_of(self.builder)
+    frame.set_taints(value, [taint.computed(self.builder, map(self.builder.load, frame.loads))])
     self.context.pack_value(self.builder, self.base_type, value, self._load_effective_address(indices))
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import dis
 import linecache
+import re
 from typing import Any
 
 from numba.core import errors, interpreter, ir
@@ -97,9 +98,8 @@ def assigned_name(func_ir: ir.FunctionIR, block: ir.Block, assignment: ir.Assign
     """`tile` for `tile = cuda.shared.array(...)`, even where Numba renamed it while inlining."""
     span = span_of(assignment.value.loc)
     before = linecache.getline(span.file, span.line).encode()[: span.column or None].decode(errors="replace")
-    name, equals, _ = before.partition("=")
-    if equals and name.strip().isidentifier():
-        return name.strip()
+    if plain := re.search(r"(?:^|;)\s*(\w+)\s*=[^;]*$", before):
+        return plain[1]
     target = assignment.target
     for later in block.find_insts(ir.Assign):
         if (
