@@ -23,10 +23,10 @@ from drykernel.report.words import counted
 from drykernel.runner import failures, merge, stream
 from drykernel.runner.child import RUN_VARIABLE, SETTINGS_FILE, STOP_SIGNAL
 from drykernel.runner.job import Job, started
-from drykernel.runner.targets import Target, chosen_targets
+from drykernel.runner.targets import Target, chosen_targets, command_variables
 
 _BOOTSTRAP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "bootstrap")
-_UNMODELLED = {".cu": "CUDA C++", ".cpp": "C++", ".cc": "C++", ".cxx": "C++", ".csl": "CSL"}
+_UNMODELLED = {".cu": "CUDA C++", ".cpp": "C++", ".cc": "C++", ".cxx": "C++"}
 _ANSWER_SECONDS = 3.0
 """How long a stopped program has to say where it stands and to clean up."""
 _NEWS_SECONDS = 0.02
@@ -100,6 +100,7 @@ def _run(request: Request) -> Report:
         settings = {"options": dataclasses.asdict(request.options), "targets": [t.name for t in targets]}
         Path(folder, SETTINGS_FILE).write_text(json.dumps(settings))
         environment = _environment(folder)
+        environment |= command_variables(targets, environment)
         ending = _supervise([*command, *request.arguments], environment, folder, seconds)
         accounts = stream.read_accounts(folder)
         unchecked = {path.stem: path.read_text(errors="replace") for path in Path(folder).glob("*.unchecked")}
@@ -128,6 +129,10 @@ def _checked_program(programs: Sequence[str], targets: Sequence[Target]) -> str:
             raise InvalidInputError(f"cannot read {path}: {str(error.strerror).lower()}") from None
     if suffix in _UNMODELLED:
         raise UnsupportedError(f"{_UNMODELLED[suffix]} programs, such as {program}, are not modelled")
+    if suffix == ".csl":
+        raise InvalidInputError(
+            f"cannot run {program} alone: give the script that calls `cslc` and `cs_python`"
+        )
     if suffix not in suffixes:
         advice = "; in a notebook, use `%load_ext drykernel`" if suffix == ".ipynb" else ""
         raise InvalidInputError(f"cannot run {program}: a program is a {' or '.join(suffixes)} file{advice}")

@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Iterator, Sequence
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from drykernel.core.errors import InvalidInputError
 from drykernel.core.session import Options
+
+PYTHON_VARIABLE = "DRYKERNEL_PYTHON"
+"""Tells the stand-in executables which interpreter has drykernel."""
+_TARGETS_FOLDER = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "targets")
 
 
 @dataclass(frozen=True)
@@ -16,8 +22,8 @@ class Target:
     name: str
     suffixes: tuple[str, ...]
     """Of the programs that may use it."""
-    arch_module: str
-    """Has `ARCHS`, keyed by name, with the default first."""
+    arch_module: str | None
+    """Has `ARCHS`, keyed by name, with the default first. None if the program names its own device."""
     standin_module: str
     """Has `installed()`, a cheap re-entrant context manager."""
     front_ends: tuple[str, ...]
@@ -25,10 +31,12 @@ class Target:
     replaced_packages: tuple[str, ...]
     """The vendor's packages that the stand-ins take the place of."""
     how_to_launch: str
+    commands: str | None = None
+    """A folder of stand-ins for the vendor's executables, which goes first on PATH."""
 
     @property
     def archs(self) -> tuple[str, ...]:
-        return tuple(importlib.import_module(self.arch_module).ARCHS)
+        return tuple(importlib.import_module(self.arch_module).ARCHS) if self.arch_module else ()
 
 
 TARGETS = {
@@ -44,6 +52,16 @@ TARGETS = {
             "or a plain function `kernel(block, thread)` with `drykernel.launch(kernel, blocks, threads)`"
         ),
     ),
+    "cerebras": Target(
+        name="cerebras",
+        suffixes=(".py", ".sh"),
+        arch_module=None,
+        standin_module="drykernel.targets.cerebras.sdk.standin",
+        front_ends=("drykernel.targets.cerebras.sdk",),
+        replaced_packages=("cerebras",),
+        how_to_launch="for CSL, compile with `cslc`, then call `load()` and `run()` of an `SdkRuntime`",
+        commands=os.path.join(_TARGETS_FOLDER, "cerebras", "sdk", "bin"),
+    ),
 }
 
 
@@ -57,15 +75,36 @@ def chosen_targets(name: str | None, options: Options) -> list[Target]:
     targets = list(TARGETS.values()) if name is None else [TARGETS[name]]
     if options.arch is not None and not any(options.arch in target.archs for target in targets):
         archs = ", ".join(arch for target in targets for arch in target.archs)
+        if not archs or options.arch.startswith("wse"):
+            raise InvalidInputError(
+                "for Cerebras the architecture is a flag of `cslc`, as in `cslc --arch=wse3`"
+            )
         raise InvalidInputError(f"unknown architecture {options.arch!r}; choose from {archs}")
     if not isinstance(options.seed, int) or not 0 <= options.seed < 2**64:
         raise InvalidInputError(f"the seed must be a whole number from 0 to 2**64 - 1, not {options.seed!r}")
     return targets
 
 
+def command_variables(targets: Sequence[Target], environment: Mapping[str, str]) -> dict[str, str]:
+    """What to change in `environment` so that a program finds the targets' executables."""
+    path = environment.get("PATH", os.defpath).split(os.pathsep)
+    missing = [target.commands for target in targets if target.commands and target.commands not in path]
+    return {"PATH": os.pathsep.join(missing + path), PYTHON_VARIABLE: sys.executable} if missing else {}
+
+
+def _restore_variable(name: str, value: str | None) -> None:
+    if value is None:
+        os.environ.pop(name, None)
+    else:
+        os.environ[name] = value
+
+
 @contextmanager
 def standins_installed(targets: Sequence[Target]) -> Iterator[None]:
     with ExitStack() as stack:
+        for name, value in command_variables(targets, os.environ).items():
+            stack.callback(_restore_variable, name, os.environ.get(name))
+            os.environ[name] = value
         for target in targets:
             stack.enter_context(importlib.import_module(target.standin_module).installed())
         yield
