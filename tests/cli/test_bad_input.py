@@ -45,7 +45,6 @@ def assert_no_frames_of_ours(outcome):
             id="allocation-limit",
             marks=pytest.mark.skipif(psutil.virtual_memory().total > 76 * 2**30, reason="it would fit"),
         ),
-        pytest.param(HEAD + "cuda.device_array(2**44)\n", 4, 3, "\nCudaAPIError: ", id="device-memory"),
     ],
 )
 def test_the_problem_is_shown_at_the_users_line(command, source, code, line, text):

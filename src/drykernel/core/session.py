@@ -105,6 +105,11 @@ class Session:
         if self.outer is not None:
             self.outer.count(launches=launches, accesses=accesses)
 
+    def count_queued(self, change: int) -> None:
+        """Count launches into and out of the queue, so that a kill cannot drop them unnoticed."""
+        if self.outer is not None:
+            self.outer.count_queued(change)
+
     def summarize(self, summary: LaunchSummary) -> None:
         self._add_summary(summary)
         if (outer := self.outer) is not None:

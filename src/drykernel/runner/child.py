@@ -105,17 +105,29 @@ class _Hooks:
         BaseProcess._bootstrap = watched_bootstrap  # type: ignore[attr-defined]
 
     def _run_worker(self, process: Any, run: Callable[[], None]) -> None:
+        in_pool = getattr(getattr(process, "_target", None), "__module__", "") == "multiprocessing.pool"
+        if in_pool:
+            self._finish_before_replies(results=process._args[1])
         try:
             run()
         except SystemExit:
             raise
         except BaseException as error:
             self._judge(error)
-            in_pool = getattr(getattr(process, "_target", None), "__module__", "") == "multiprocessing.pool"
             if in_pool and isinstance(error, RunAborted):
                 # A pool would wait for ever for this worker's result, so its owner ends too.
                 os.kill(process._parent_pid, STOP_SIGNAL)
             raise SystemExit(1) from None
+
+    def _finish_before_replies(self, results: Any) -> None:
+        """A pool kills its workers once it has their results, so each task's launches run before that."""
+        put = results.put
+
+        def finish_and_put(result: object) -> None:
+            self._finish()
+            put(result)
+
+        results.put = finish_and_put
 
     def _stopping(self) -> bool:
         return self._told_to_stop or isinstance(self._judged, KeyboardInterrupt)

@@ -65,12 +65,27 @@ def merged_report(
         problems += failures
     elif not _explained(ending.exit_status, problems, accounts):
         problems += _exit_problems(ending.exit_status, main)
-    return Report(session, problems, command, None if ending.stop else ending.exit_status)
+    report = Report(session, problems, command, None if ending.stop else ending.exit_status)
+    if (queued := sum(account.queued for account in accounts)) and not (problems or report.errors):
+        session.report(_never_run(queued))
+    return report
+
+
+def _never_run(count: int) -> Finding:
+    return Finding(
+        Kind.LEFTOVER,
+        Severity.WARNING,
+        "a process was ended with launches still queued, so they were not checked",
+        notes=("a launch runs when the host waits for it, and a process that is killed never does",),
+        help="let the process wait for its launches, as with `cuda.synchronize()`",
+        count=count,
+    )
 
 
 def warn_if_nothing_was_checked(report: Report, session: Session, targets: Sequence[Target]) -> None:
     """The warning goes to this report alone. A run with an error or a problem has its reason already."""
-    if not (session.launches or report.errors or report.problems):
+    dropped = any(finding.cause == _never_run(0).cause for finding in report.findings)
+    if not (session.launches or report.errors or report.problems or dropped):
         message = "nothing was checked: the program launched no kernel"
         advice = "\n".join(target.how_to_launch for target in targets)
         warning = Finding(Kind.MISUSE, Severity.WARNING, message, help=advice)

@@ -24,7 +24,7 @@ from drykernel.core.session import MAX_SUMMARIES, LaunchSummary, Options, Sessio
 from drykernel.report import records
 from drykernel.report.model import Problem
 
-_LAUNCHES, _ACCESSES, _FIRST_SUMMARY = 0, 1, 2
+_LAUNCHES, _ACCESSES, _QUEUED, _FIRST_SUMMARY = 0, 1, 2, 3
 _FIRST_FINDING = _FIRST_SUMMARY + MAX_SUMMARIES
 _NUM_COUNTERS = 1 << 14
 _MAX_REWORDINGS = 1000
@@ -81,6 +81,9 @@ class StreamedSession(Session):
         super().count(launches=launches, accesses=accesses)
         self._counters[_LAUNCHES], self._counters[_ACCESSES] = self.launches, self.accesses
 
+    def count_queued(self, change: int) -> None:
+        self._counters[_QUEUED] = max(self._counters[_QUEUED] + change, 0)
+
     def summarize(self, summary: LaunchSummary) -> None:
         known = len(self.summaries)
         position = self._add_summary(summary)
@@ -131,6 +134,7 @@ class Account:
     pid: int
     launches: int = 0
     accesses: int = 0
+    queued: int = 0
     findings: dict[int, Finding] = field(default_factory=dict)
     summaries: list[LaunchSummary] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -165,7 +169,9 @@ def _read_account(pid: int, stem: str) -> Account:
     with open(stem + ".counts", "rb") as file:
         counters = memoryview(file.read()).cast("Q")
     with open(stem + ".stack", errors="replace") as stack:
-        account = Account(pid, counters[_LAUNCHES], counters[_ACCESSES], stack=stack.read())
+        account = Account(
+            pid, counters[_LAUNCHES], counters[_ACCESSES], counters[_QUEUED], stack=stack.read()
+        )
     with open(stem + ".log", "rb") as file:
         # A kill may have cut the last line short.
         lines = file.read().split(b"\n")[:-1]

@@ -69,3 +69,43 @@ def test_a_flag_that_is_tested_and_set_plainly_is_advised_to_be_atomic():
 
         search[4, 1](cuda.to_device(np.zeros(1)))
     assert "for a flag" in report.findings[0].help
+
+
+@pytest.mark.parametrize(("wait", "kinds"), [("pass", ["leftover"]), ("cuda.synchronize()", [])])
+def test_launches_that_die_with_a_worker_are_not_dropped_silently(command, wait, kinds):
+    outcome = command.run_source(f"""
+        import multiprocessing, os, signal
+        from numba import cuda
+
+        @cuda.jit
+        def kernel():
+            pass
+
+        def work():
+            kernel[1, 1]()
+            {wait}
+            os.kill(os.getpid(), signal.SIGTERM)
+
+        multiprocessing.get_context("fork").Process(target=work).start()
+    """)
+    assert [finding["kind"] for finding in outcome.report["findings"]] == kinds
+
+
+def test_a_pool_task_has_its_launches_run_before_its_result_arrives(command):
+    outcome = command.run_source("""
+        import multiprocessing, os, signal
+        from numba import cuda
+
+        @cuda.jit
+        def kernel(values):
+            values[4] = 1
+
+        def work():
+            kernel[1, 1](cuda.device_array(4))
+            return os.getpid()
+
+        pool = multiprocessing.get_context("fork").Pool(1)
+        os.kill(pool.apply(work), signal.SIGKILL)
+        os._exit(0)
+    """)
+    assert [finding["kind"] for finding in outcome.report["findings"]] == ["out-of-bounds"]

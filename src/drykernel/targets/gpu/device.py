@@ -248,9 +248,11 @@ class Device:
             check_launch(run.arch, call, geometry, shared_limit_bytes)
 
             def work(actor: Actor) -> Steps:
+                current_session().count_queued(-1)
                 return run_launch(self.memory, actor, run.arch, run.policy, call, geometry)
 
             self._clock_ns += geometry.num_threads
+            current_session().count_queued(1)
             return self.submit(stream, Job(f"the launch of `{call.name}`", call.span), work, call.arrays)
 
     def submit(

@@ -95,7 +95,8 @@ def _trap(scene: Scene, fault: Fault) -> Finding:
     what = site_at(fault.access.site).name
     raises = scene.plain or (scene.call is not None and scene.call.on_trap is not None)
     return Finding(
-        Kind.ASSERTION,
+        # Numba checks a tuple's bounds itself, with a trap.
+        Kind.OUT_OF_BOUNDS if what == "tuple index out of range" else Kind.ASSERTION,
         Severity.ERROR,
         f"the kernel fails in {counted(fault.num_actors, 'thread')}" + (f": {what}" if what else ""),
         scene.at(fault.access, f"failed in {scene.actor(fault.access)}"),
