@@ -1,0 +1,1 @@
+"""The CSL compiler: source files in, programs for the wafer machine out."""
