@@ -1,6 +1,7 @@
 // The core as Python sees it. `src/drykernel/_native/__init__.pyi` has the signatures.
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/vector.h>
@@ -98,6 +99,13 @@ void bind_memory(nb::module_& module) {
              })
         .def("next_event", [](Shadow& self) { return ++self.num_events; })
         .def("now", [](const Shadow& self) { return self.history.next(); })
+        .def(
+            "witness",
+            [](const Shadow& self, Stamp stamp) -> std::optional<Witness> {
+                if (!tick_of(stamp)) return std::nullopt;
+                Action action = mode_of(stamp) == Mode::plain ? Action::write : Action::update;
+                return Witness{site_of(stamp), action, self.history.owner_of(tick_of(stamp)), lane_of(stamp)};
+            })
         .def("take_faults", [](Shadow& self) {
             std::vector<Fault> faults = self.log.faults();
             self.log.clear();
@@ -112,6 +120,13 @@ void bind_memory(nb::module_& module) {
              [](Region& self) {
                  self.freed = true;
                  forget_regions();
+             })
+        .def("keep_first_writes", &Region::keep_first_writes)
+        .def("first_writes", [](const Region& self) { return self.first_writes; })
+        .def("last_writes",
+             [](const Region& self, uint64_t offset, uint64_t step,
+                nb::ndarray<Stamp, nb::ndim<1>, nb::c_contig> stamps) {
+                 self.last_writes(offset, step, stamps.size(), stamps.data());
              })
         .def("scan", [](const Region& self, const Footprint& footprint, Scan what, Tick since) {
             return to_rows(scan(self, footprint, what, since));

@@ -142,7 +142,7 @@ void Page::refit() {
     int finest = *std::min_element(shift, shift + NUM_PLANES);
     auto fit = [&](Plane plane) { return shift[plane] == finest && !narrow ? finest + 1 : 0; };
     read_fit = fit(READ);
-    write_fit = fit(WRITE);
+    write_fit = keeps_first ? 0 : fit(WRITE);
     atomic_fit = fit(ATOMIC);
 }
 

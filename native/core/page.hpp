@@ -28,6 +28,7 @@ struct Page {
     uint8_t read_fit, write_fit, atomic_fit;
     bool has_updates : 1;  // ATOMIC and SECOND may hold atomic updates.
     bool narrow : 1;       // Some stamp is an atomic of team scope.
+    bool keeps_first : 1;  // Every write takes the slow path, where the region sees what it replaces.
     Stamp whole[NUM_PLANES];
     // Threads mostly touch elements in index order, so a plane is a few arithmetic progressions. A page that
     // is not in use can be packed into them, and is then not open.

@@ -9,36 +9,34 @@
 #include <new>
 #include <vector>
 
+// clang-format off
 #ifdef __APPLE__
-#define DK_SWITCH_LABEL \
-    ".text\n.p2align 4\n.globl _dk_switch_stack\n.private_extern _dk_switch_stack\n_dk_switch_stack:\n"
+#define DK_FUNCTION(name) ".text\n.p2align 4\n.globl _" name "\n.private_extern _" name "\n_" name ":\n"
 #else
-#define DK_SWITCH_LABEL \
-    ".text\n.p2align 4\n.globl dk_switch_stack\n.hidden dk_switch_stack\ndk_switch_stack:\n"
+#define DK_FUNCTION(name) ".text\n.p2align 4\n.globl " name "\n.hidden " name "\n" name ":\n"
 #endif
 
 // Only the registers that a callee must preserve are saved: to its caller a switch is a call.
 #if defined(__x86_64__)
-asm(DK_SWITCH_LABEL
-    "push %rbp\n push %rbx\n push %r12\n push %r13\n push %r14\n push %r15\n"
-    "mov %rsp, (%rdi)\n mov %rsi, %rsp\n"
-    "pop %r15\n pop %r14\n pop %r13\n pop %r12\n pop %rbx\n pop %rbp\n ret\n");
-constexpr size_t FRAME_WORDS = 8, RETURN_WORD = 6;
+#define DK_SAVE "push %rbp\n push %rbx\n push %r12\n push %r13\n push %r14\n push %r15\n mov %rsp, (%rdi)\n"
+asm(DK_FUNCTION("dk_switch_stack") DK_SAVE
+    "mov %rsi, %rsp\n pop %r15\n pop %r14\n pop %r13\n pop %r12\n pop %rbx\n pop %rbp\n ret\n"
+    DK_FUNCTION("dk_start_stack") DK_SAVE
+    "mov %rsi, %rsp\n xor %ebp, %ebp\n push %rbp\n jmp *%rdx\n");
 #elif defined(__aarch64__)
-asm(DK_SWITCH_LABEL
-    "sub sp, sp, #160\n"
-    "stp x19, x20, [sp]\n stp x21, x22, [sp, #16]\n stp x23, x24, [sp, #32]\n stp x25, x26, [sp, #48]\n"
-    "stp x27, x28, [sp, #64]\n stp x29, x30, [sp, #80]\n"
-    "stp d8, d9, [sp, #96]\n stp d10, d11, [sp, #112]\n stp d12, d13, [sp, #128]\n stp d14, d15, [sp, #144]\n"
-    "mov x2, sp\n str x2, [x0]\n mov sp, x1\n"
-    "ldp x19, x20, [sp]\n ldp x21, x22, [sp, #16]\n ldp x23, x24, [sp, #32]\n ldp x25, x26, [sp, #48]\n"
-    "ldp x27, x28, [sp, #64]\n ldp x29, x30, [sp, #80]\n"
-    "ldp d8, d9, [sp, #96]\n ldp d10, d11, [sp, #112]\n ldp d12, d13, [sp, #128]\n ldp d14, d15, [sp, #144]\n"
-    "add sp, sp, #160\n ret\n");
-constexpr size_t FRAME_WORDS = 20, RETURN_WORD = 11;
+#define DK_REGISTERS(op) \
+    op " x19, x20, [sp]\n" op " x21, x22, [sp, #16]\n" op " x23, x24, [sp, #32]\n" op " x25, x26, [sp, #48]\n" \
+    op " x27, x28, [sp, #64]\n" op " x29, x30, [sp, #80]\n" op " d8, d9, [sp, #96]\n" \
+    op " d10, d11, [sp, #112]\n" op " d12, d13, [sp, #128]\n" op " d14, d15, [sp, #144]\n"
+#define DK_SAVE "sub sp, sp, #160\n" DK_REGISTERS("stp") "mov x3, sp\n str x3, [x0]\n"
+asm(DK_FUNCTION("dk_switch_stack") DK_SAVE
+    "mov sp, x1\n" DK_REGISTERS("ldp") "add sp, sp, #160\n ret\n"
+    DK_FUNCTION("dk_start_stack") DK_SAVE
+    "mov sp, x1\n mov x29, #0\n mov x30, #0\n mov x16, x2\n br x16\n");
 #else
 #error "drykernel has fibers for x86-64 and arm64 only"
 #endif
+// clang-format on
 
 namespace dk {
 namespace {
@@ -98,13 +96,6 @@ size_t system_page_bytes() { return sysconf(_SC_PAGESIZE); }
 void poison(void* address, size_t size) {
     std::fill_n(static_cast<uint16_t*>(address), size / 2, POISON);
     if (size % 2) static_cast<uint8_t*>(address)[size - 1] = POISON & 0xFF;
-}
-
-void* prepare_stack(void* top, void (*entry)()) {
-    void** frame = static_cast<void**>(top) - FRAME_WORDS;
-    std::fill_n(frame, FRAME_WORDS, nullptr);
-    frame[RETURN_WORD] = reinterpret_cast<void*>(entry);
-    return frame;
 }
 
 }  // namespace dk

@@ -19,8 +19,8 @@ size_t system_page_bytes();
 constexpr uint16_t POISON = 0x7FFB;
 void poison(void* address, size_t size);
 
-// A stack pointer from which dk_switch_stack enters `entry`, which must never return.
-void* prepare_stack(void* top, void (*entry)());
+// Both leave in `save` the stack pointer from which the caller can be resumed. `entry` must never return.
 extern "C" void dk_switch_stack(void** save, void* resume);
+extern "C" void dk_start_stack(void** save, void* top, void (*entry)());
 
 }  // namespace dk

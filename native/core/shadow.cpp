@@ -121,6 +121,7 @@ class Region::Piece {
             page_.refit();
             return;
         }
+        if (page_.keeps_first && written.counted) note_first_writes();
         change_writes([&](Stamp last) { return stamp | (written.counted ? next_count(last) : 0); });
     }
 
@@ -141,6 +142,16 @@ class Region::Piece {
     }
 
   private:
+    void note_first_writes() {
+        constexpr size_t MOST = 1024;
+        auto& kept = region_.first_writes;
+        each_cell(WRITE, [&](Stamp last, uint32_t from, uint32_t) {
+            if (count_of(last) != 1) return;
+            kept[page_offset_ + from] = last & ~MODE_BITS;
+            if (kept.size() > MOST) kept.erase(std::prev(kept.end()));
+        });
+    }
+
     const History& history() const { return region_.shadow->history; }
 
     template <typename Visit>
@@ -265,6 +276,29 @@ void Region::relabel(uint64_t offset, uint64_t length, uint32_t site, bool undef
 
 void Region::reset(uint64_t offset, uint64_t length) {
     each_piece(offset, length, [](Piece& piece) { piece.reset(); });
+}
+
+void Region::last_writes(uint64_t offset, uint64_t step, uint64_t count, Stamp* stamps) const {
+    if (!count) return;
+    uint64_t next = offset, length = (count - 1) * step + 1;
+    if (!step || offset + length > size) throw std::out_of_range("the bytes lie outside the region");
+    each_write(offset, length, [&](uint64_t start, uint64_t bytes, Stamp write) {
+        const Page& page = pages[start >> PAGE_SHIFT];
+        for (; next < start + bytes; next += step) {
+            Stamp update = page.is_open() ? page.at(ATOMIC, next % PAGE_BYTES) : 0;
+            bool is_later = tick_of(update) && tick_of(update) >= tick_of(write);
+            *stamps++ = is_later ? (update & ~(MODE_BITS | UNDEFINED | COUNT_BITS)) | count_of(write) |
+                                       mode_bits(Mode::team_atomic)
+                                 : write & ~MODE_BITS;
+        }
+    });
+}
+
+void Region::keep_first_writes() {
+    for (uint64_t number = 0; number < num_pages(); ++number) {
+        pages[number].keeps_first = true;
+        pages[number].write_fit = 0;
+    }
 }
 
 Occurrence Region::occurrence(FaultKind kind, const Accessor& accessor, Stamp stamp, Action action,

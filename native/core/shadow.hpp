@@ -115,6 +115,12 @@ class Region {
         }
     }
 
+    // For `count` bytes that lie `step` apart, the last write, or the atomic update that followed it. That
+    // has the write's count, and the low bit of its mode set; the mode of a write is cleared.
+    void last_writes(uint64_t offset, uint64_t step, uint64_t count, Stamp* stamps) const;
+    // From now on, fill `first_writes`.
+    void keep_first_writes();
+
     Occurrence occurrence(FaultKind kind, const Accessor& accessor, Stamp stamp, Action action,
                           uint64_t offset, uint64_t length) const;
 
@@ -126,6 +132,8 @@ class Region {
     uint32_t declared = 0;  // The site, if a kernel declared this array.
     bool freed = false;
     std::unordered_map<uint64_t, Flag> flags;
+    // For the lowest offsets that were written a second time, the first write.
+    std::map<uint64_t, Stamp> first_writes;
 
   private:
     class Piece;

@@ -48,8 +48,8 @@ template <typename T>
                                           uint32_t within) {
     constexpr int SHIFT = __builtin_ctz(sizeof(T));
     Stamp write = page.at(WRITE, within), second = page.at(SECOND, within);
-    bool ordered = running.knows(write) && running.knows(page.at(ATOMIC, within)) &&
-                   (!(second & UPDATE) || running.knows(second));
+    bool ordered = running.knows(write) && (running.knows_evenly(page.at(ATOMIC, within)) &
+                                            (!(second & UPDATE) | running.knows_evenly(second)));
     if (ordered && !(write & UNDEFINED) &&
         try_record(page, page.cells[READ][within >> SHIFT], within, SHIFT, running.now | site->bits, 0))
         return 0;
@@ -293,7 +293,7 @@ void* dk_dynamic_shared(Site* site) {
 // The block's threads hold one region between them, so that their accesses all hit the site's cache.
 void* dk_local(Site* site, uint64_t size, uint64_t frame) {
     const Thread& thread = *running.thread;
-    uint64_t depth = thread.fiber ? reinterpret_cast<uintptr_t>(thread.fiber->top) - frame : frame;
+    uint64_t depth = thread.stack ? reinterpret_cast<uintptr_t>(thread.stack) - frame : frame;
     uint64_t stride = local_stride(size), offset = thread.lane * stride;
     guarded([&] {
         running.grid->declare(site, number_of(site), depth, stride * running.grid->block_threads, false);

@@ -8,23 +8,25 @@ namespace dk::gpu {
 
 // Records a read or an update in a cell of its own size, by the rule of `Region::Piece::record`.
 // False if that needs more than the epochs can tell.
-inline bool try_record(const Page& page, Stamp& first, uint32_t offset, int shift, Stamp stamp,
-                       Stamp second_mark) {
-    if (running.knows(first)) {
-        first = stamp;
-        return true;
+[[gnu::always_inline]] inline bool try_record(const Page& page, Stamp& first, uint32_t offset, int shift,
+                                              Stamp stamp, Stamp second_mark) {
+    bool replaces_first = running.knows_evenly(first);
+    if (page.shift[SECOND] != shift) {
+        if (replaces_first) first = stamp;
+        return replaces_first;
     }
-    bool first_outside = first < running.run_start;
-    if (page.shift[SECOND] != shift || !(first_outside ? running.exact_outside : running.exact_inside))
-        return false;
     Stamp& second = page.cells[SECOND][offset >> shift];
-    if (first_outside || running.knows(second) || (second & UPDATE) != second_mark) {
-        second = stamp | second_mark;
-    } else if (second >= running.run_start) {
-        if (neighbours(first, second) || !neighbours(first, stamp)) second = stamp | second_mark;
-    } else {
-        return running.exact_outside;
-    }
+    bool first_outside = first < running.run_start, second_inside = second >= running.run_start;
+    bool second_is_spare = running.knows_evenly(second) | ((second & UPDATE) != second_mark);
+    if (!running.exact_outside && !replaces_first &&
+        (!running.exact_inside || first_outside || !(second_inside || second_is_spare)))
+        return false;
+    bool further_apart =
+        first_outside | (second_inside & (neighbours(first, second) | !neighbours(first, stamp)));
+    // Masks rather than branches, which would be mispredicted half of the time.
+    Stamp to_first = -Stamp(replaces_first), to_second = -Stamp(second_is_spare | further_apart) & ~to_first;
+    first ^= (first ^ stamp) & to_first;
+    second ^= (second ^ (stamp | second_mark)) & to_second;
     return true;
 }
 

@@ -69,7 +69,7 @@ inline bool try_update(Site* site, const void* address, int shift) {
     if (page.atomic_fit != shift + 1 || !page.has_updates) return false;
     Stamp write = page.at(WRITE, within), second = page.at(SECOND, within);
     if (write & UNDEFINED || !running.knows(write) || !running.knows(page.at(READ, within))) return false;
-    if (!(second & UPDATE) && !running.knows(second)) return false;
+    if (!(bool(second & UPDATE) | running.knows_evenly(second))) return false;
 
     Stamp stamp = running.now | site->bits | mode_bits(Mode::atomic);
     return try_record(page, page.cells[ATOMIC][within >> shift], within, shift, stamp, UPDATE);
@@ -131,14 +131,11 @@ uint64_t atomic(Site* site, void* address, AtomicOp op, uint64_t operand, uint64
 
     uint64_t old = to_bits(*static_cast<const T*>(address));
     uint64_t result = combine<T>(op, old, operand, expected);
-    if (std::memcmp(&old, &result, sizeof(T))) {
-        std::memcpy(address, &result, sizeof(T));
-        ++memory_changes;
-    } else {
-        grid.note_fruitless_atomic();
-    }
-
-    const Block& block = *running.block;
+    bool changed = (old ^ result) << (64 - 8 * sizeof(T));
+    std::memcpy(address, &result, sizeof(T));
+    memory_changes += changed;
+    Block& block = *running.block;
+    if ((block.fruitless_atomics += !changed) >= FRUITLESS_ATOMICS_PER_TURN) grid.note_fruitless_atomics();
     if (region && (block.any_hand_over || block.hand_over.block_release || !block.flags.empty() ||
                    !region->flags.empty())) {
         bool writes = op != AtomicOp::load &&

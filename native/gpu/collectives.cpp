@@ -55,7 +55,7 @@ void vote(WarpCall* calls, uint32_t lanes) {
                 call.result = lanes_with(equal);
                 break;
             case WarpOp::match_all:
-                call.result = lanes_with(equal) == lanes ? call.mask : 0;
+                call.result = lanes_with(equal) == lanes ? lanes : 0;
                 break;
             default:
                 call.result = ballot;
@@ -202,6 +202,7 @@ void Grid::sync_lanes(uint32_t number, uint32_t lanes) {
     Thread* threads = &block.threads[number * WARP_SIZE];
     new_tick();
     warp.last_sync = block.tick;
+    block.any_warp_sync = true;
     uint32_t all = ~0u >> (WARP_SIZE - std::min(WARP_SIZE, block_threads - number * WARP_SIZE));
     // Lanes that the mask names but that have exited count as arrived, as at a block barrier.
     uint32_t named = block.warp_calls[number * WARP_SIZE + __builtin_ctz(lanes)].mask & all;
@@ -276,7 +277,8 @@ void Grid::explain_stuck_warps(Block& block) {
 
 extern "C" {
 
-uint32_t dk_barrier(Site* site, int32_t predicate) {
+// One frame: when threads start or end, each return across a switch is mispredicted.
+[[gnu::flatten]] uint32_t dk_barrier(Site* site, int32_t predicate) {
     return running.grid->barrier(site, predicate, State::at_barrier);
 }
 

@@ -1,6 +1,7 @@
 // Scheduling: which block and thread run next.
 #include "gpu/grid.hpp"
 
+#include <cstring>
 #include <numeric>
 
 namespace dk::gpu {
@@ -15,7 +16,8 @@ constexpr uint64_t FIRST_REVISIT = 64;
 // Packing costs time, so it starts only where it saves much memory, and spares the pages still in use.
 constexpr uint64_t PACK_FROM_PLANE_BYTES = 8 << 20, PAGES_KEPT_OPEN = 512;
 
-FiberPool* fibers;
+StackPool stacks;
+void* abandoned;
 uint64_t num_grids = 0;
 
 Dim3 unravel(uint64_t index, const Dim3& extent) {
@@ -23,7 +25,7 @@ Dim3 unravel(uint64_t index, const Dim3& extent) {
             int32_t(index / extent[0] / extent[1])};
 }
 
-void assign(int32_t (&target)[3], const Dim3& source) { std::copy(source.begin(), source.end(), target); }
+void assign(int32_t (&target)[3], const Dim3& source) { std::memcpy(target, source.data(), sizeof target); }
 
 }  // namespace
 
@@ -40,21 +42,17 @@ Grid::Grid(Actor& actor, Policy& policy, Config launch, Body body)
       revisit_at_resident_(FIRST_REVISIT),
       serial_(num_grids++ % UINT16_MAX + 1) {
     if (!block_threads || block_threads > MAX_LANES) throw std::invalid_argument("no such block size");
-    if (!fibers) fibers = new FiberPool(fiber_main);
-    for (uint32_t lane = 0; lane < block_threads; ++lane) thread_idx_.push_back(unravel(lane, config.block));
+
     own_ticks_end_ = shadow->history.next();
     floor_is_exact_ = knowledge_.floor == own_ticks_end_;
 }
 
 Grid::~Grid() {
     for (auto& [index, block] : resident_) {
-        for (Thread& thread : block->threads) {
-            if (!thread.fiber) continue;
-            thread.fiber->resume = nullptr;
-            fibers->give_back(thread.fiber);
-        }
+        for (Thread& thread : block->threads)
+            if (thread.stack) stacks.give_back(thread.stack);
     }
-    fibers->trim();
+    stacks.trim();
 }
 
 Progress Grid::run() {
@@ -129,7 +127,10 @@ void Grid::start_block() {
         fresh.order.resize(block_threads);
         fresh.warps.resize((block_threads + WARP_SIZE - 1) / WARP_SIZE);
         std::iota(fresh.order.begin(), fresh.order.end(), 0);
-        for (uint32_t lane = 0; lane < block_threads; ++lane) fresh.threads[lane].lane = lane;
+        for (uint32_t lane = 0; lane < block_threads; ++lane) {
+            fresh.threads[lane].lane = lane;
+            fresh.threads[lane].idx = unravel(lane, config.block);
+        }
     }
     Block& block = *(resident_[index] = std::move(spare_.back()));
     spare_.pop_back();
@@ -175,8 +176,10 @@ void Grid::new_tick() {
 
 inline void Grid::refresh_thread(const Thread& thread) {
     running.now = running.this_tick | stamp_at(0, thread.lane);
+    const Block& block = *running.block;
     running.exact_inside =
-        !thread.hand_over && running.block->warps[thread.lane / WARP_SIZE].last_sync <= unsynced_from_;
+        !thread.hand_over &&
+        (!block.any_warp_sync || block.warps[thread.lane / WARP_SIZE].last_sync <= unsynced_from_);
     running.exact_outside = running.exact_inside & block_exact_outside_;
 }
 
@@ -218,7 +221,7 @@ void Grid::leave_block() {
 void Grid::retire_block() {
     Block& block = *block_;
     block.hand_over = {};
-    block.any_hand_over = false;
+    block.any_hand_over = block.any_warp_sync = false;
     if (!block.flags.empty()) block.flags.clear();
     if (block.tick + 1 == shadow->history.next()) shadow->history.fold_last_team();
     auto entry = resident_.find(block.owner.index);
@@ -252,50 +255,56 @@ inline void Grid::install(Thread& thread) {
     }
     running.thread = &thread;
     refresh_thread(thread);
-    assign(dk_thread.thread_idx, thread_idx_[thread.lane]);
+    assign(dk_thread.thread_idx, thread.idx);
     dk_thread.linear_thread = thread.lane;
     dk_thread.fuel = FUEL;
     accesses_at_install_ = running.accesses;
 }
 
 // Going from thread to thread directly keeps the CPU's return predictor right: both stand in the same call.
-inline void Grid::switch_from(void** save, Thread* next) {
+[[gnu::always_inline]] inline void Grid::switch_from(void** save, Thread* next) {
     if (!next) {
         if (save != &scheduler_stack_) dk_switch_stack(save, scheduler_stack_);
         return;
     }
-    if (!next->fiber) {
-        try {
-            next->fiber = fibers->take();
-        } catch (const std::bad_alloc&) {
-            out_of_memory_ = true;
-        }
-        if (out_of_memory_) return save == &scheduler_stack_ ? void() : run_out_of_memory();
+    if (next->stack) {
+        install(*next);
+        const Block& block = *running.block;
+        auto* later =
+            static_cast<char*>(block.threads[block.queue[(block.queue_head + 1) % MAX_LANES]].resume);
+        for (int line = 0; line < 3; ++line) __builtin_prefetch(later + 64 * line);
+        if (save != &next->resume) dk_switch_stack(save, next->resume);
+    } else if (!stacks.empty() || grow_stacks()) {
+        install(*next);
+        dk_start_stack(save, next->stack = stacks.take(), fiber_main);
+    } else if (save != &scheduler_stack_) {
+        run_out_of_memory();
     }
-    install(*next);
-    const Block& block = *running.block;
-    if (const Fiber* later = block.threads[block.queue[(block.queue_head + 1) % MAX_LANES]].fiber) {
-        __builtin_prefetch(later->resume);
-        __builtin_prefetch(static_cast<char*>(later->resume) + 64);
-        __builtin_prefetch(static_cast<char*>(later->resume) + 128);
-    }
-    if (save != &next->fiber->resume) dk_switch_stack(save, next->fiber->resume);
 }
 
-// Threads that never wait run one after another on the same fiber, with no switch at all.
+[[gnu::noinline]] bool Grid::grow_stacks() {
+    try {
+        stacks.grow();
+    } catch (const std::bad_alloc&) {
+        out_of_memory_ = true;
+    }
+    return !out_of_memory_;
+}
+
+// Threads that never wait run one after another on the same stack, with no switch at all.
 void Grid::fiber_main() {
+    Grid& grid = *running.grid;
     for (;;) {
-        Grid& grid = *running.grid;
         grid.body_.entry(grid.body_.parameters.data());
-        Fiber* fiber = std::exchange(running.thread->fiber, nullptr);
+        char* stack = std::exchange(running.thread->stack, nullptr);
         grid.end_thread(false);
         Thread* next = grid.next_thread();
-        if (next && !next->fiber) {
-            next->fiber = fiber;
+        if (next && !next->stack) {
+            next->stack = stack;
             grid.install(*next);
         } else {
-            fibers->give_back(fiber);
-            grid.switch_from(&fiber->resume, next);
+            stacks.give_back(stack);
+            grid.switch_from(&abandoned, next);
         }
     }
 }
@@ -311,7 +320,7 @@ void Grid::wait() {
     Thread& thread = *running.thread;
     thread.busy |= running.accesses != accesses_at_install_;
     spend(SWITCH_WORK);
-    if (body_.entry) return switch_from(&thread.fiber->resume, next_thread());
+    if (body_.entry) return switch_from(&thread.resume, next_thread());
     running.thread = nullptr;
     body_.pause();
 }
@@ -342,15 +351,13 @@ inline void Grid::end_thread(bool stopped) {
 
 void Grid::stop_thread() {
     damaged = true;
-    Fiber* fiber = std::exchange(running.thread->fiber, nullptr);
+    char* stack = std::exchange(running.thread->stack, nullptr);
     end_thread(true);
     if (!body_.entry) {
         running.thread = nullptr;
         body_.stop();
     } else {
-        fiber->resume = nullptr;
-        fibers->give_back(fiber);
-        void* abandoned;
+        stacks.give_back(stack);
         switch_from(&abandoned, next_thread());
     }
     std::abort();
@@ -369,7 +376,6 @@ void Grid::stop_thread_for(GpuFault kind, Site* site, std::initializer_list<int6
 void Grid::run_out_of_memory() {
     if (!body_.entry) throw std::bad_alloc();
     out_of_memory_ = true;  // An exception cannot unwind through compiled kernels.
-    void* abandoned;
     dk_switch_stack(&abandoned, scheduler_stack_);
     std::abort();
 }
@@ -387,7 +393,8 @@ extern "C" {
 
 void dk_check_stack(Site* site) {
     constexpr ptrdiff_t RESERVE_BYTES = 48 << 10;  // For the hooks, printf and the frame being entered.
-    if (static_cast<char*>(__builtin_frame_address(0)) - running.thread->fiber->bottom < RESERVE_BYTES)
+    ptrdiff_t used = running.thread->stack - static_cast<char*>(__builtin_frame_address(0));
+    if (used + RESERVE_BYTES > ptrdiff_t{StackPool::STACK_BYTES})
         running.grid->stop_thread_for(GpuFault::stack_overflow, site);
     // Recursion can run for ever without a loop.
     if (--dk_thread.fuel < 0) dk_refuel(site);

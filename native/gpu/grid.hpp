@@ -6,6 +6,7 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -13,9 +14,9 @@
 #include <vector>
 
 #include "core/actor.hpp"
-#include "core/fiber.hpp"
 #include "core/policy.hpp"
 #include "core/site.hpp"
+#include "core/stacks.hpp"
 #include "gpu/abi.hpp"
 
 namespace dk::gpu {
@@ -25,6 +26,8 @@ constexpr uint32_t WARP_SIZE = 32;
 // Work is counted in loop iterations, never in time, so that a seed replays exactly.
 constexpr int32_t FUEL = 4096;
 constexpr int64_t SLICE = 1 << 21, BLOCK_SLICE = 1 << 26, SWITCH_WORK = 16, PYTHON_SWITCH_WORK = 1024;
+
+constexpr uint64_t FRUITLESS_ATOMICS_PER_TURN = 4096;
 
 using Dim3 = std::array<int32_t, 3>;
 
@@ -53,12 +56,14 @@ struct HandOver {
     void learn(const HandOver& other);
 };
 
-struct Thread {
-    Fiber* fiber;
-    Site* site;  // Where it last waited or looped.
+struct alignas(64) Thread {
+    char* stack;   // Its top, while a compiled thread is under way.
+    void* resume;  // Its stack pointer while it waits.
+    Site* site;    // Where it last waited or looped.
 
     std::unique_ptr<HandOver> hand_over;
     uint64_t idle_at;  // The `memory_changes` at which it was seen to repeat itself.
+    Dim3 idx;
     uint32_t num_collectives;
     uint16_t lane;
     State state;
@@ -104,7 +109,7 @@ struct Block {
     uint32_t num_live, num_arrived, num_true, barrier_result;
     Thread* first_arrived;
     Thread* first_left;
-    bool any_hand_over, at_grid_barrier, barriers_differ;
+    bool any_hand_over, any_warp_sync, at_grid_barrier, barriers_differ;
 
     Tick tick, barrier_tick, run_start;
     bool one_run;  // All its ticks above the grid's floor are from `run_start` on.
@@ -133,6 +138,11 @@ struct Running {
     bool knows(Stamp stamp) const {
         return stamp - run_start < settled_span || stamp < floor ||
                (stamp >= run_start && !((stamp ^ now) & LANE_BITS));
+    }
+    // The same with no branch, for atomics: what earlier threads left in a cell depends on their data.
+    bool knows_evenly(Stamp stamp) const {
+        return (stamp - run_start < settled_span) | (stamp < floor) |
+               ((stamp >= run_start) & !((stamp ^ now) & LANE_BITS));
     }
 };
 
@@ -193,7 +203,7 @@ class Grid final : public Accessor {
     void spend(int64_t work);
     void poll_loop(LoopWatch& watch, uint64_t state);
     void refuel();
-    void note_fruitless_atomic();
+    void note_fruitless_atomics();
     [[noreturn]] void stop_thread();
     [[noreturn]] void run_out_of_memory();
 
@@ -238,13 +248,14 @@ class Grid final : public Accessor {
     Thread* next_thread();
     void install(Thread& thread);
     void switch_from(void** save, Thread* next);
+    bool grow_stacks();
     void end_thread(bool stopped);
     void new_tick();
     void refresh_running();
     void refresh_thread(const Thread& thread);
     void pack_old_pages();
 
-    void release_barrier(Block& block);
+    [[gnu::noinline]] void release_barrier(Block& block);
     void wake_all(Block& block);
     void release_grid_barrier();
     void try_warp_op(uint32_t warp, uint32_t lane);
@@ -256,7 +267,6 @@ class Grid final : public Accessor {
     const Body body_;
     const uint32_t job_;
     Knowledge knowledge_;
-    std::vector<Dim3> thread_idx_;
 
     std::map<uint64_t, std::unique_ptr<Block>> resident_;
     std::vector<std::unique_ptr<Block>> spare_;

@@ -7,7 +7,7 @@
 
 namespace dk::gpu {
 namespace {
-constexpr uint64_t FRUITLESS_ATOMICS_PER_TURN = 4096, POLLS_PER_TURN = 64;
+constexpr uint64_t POLLS_PER_TURN = 64;
 }  // namespace
 
 void Grid::refuel() {
@@ -17,10 +17,9 @@ void Grid::refuel() {
     yield();
 }
 
-void Grid::note_fruitless_atomic() {
-    if (++running.block->fruitless_atomics % FRUITLESS_ATOMICS_PER_TURN ||
-        running.thread->idle_at == memory_changes)
-        return;
+void Grid::note_fruitless_atomics() {
+    running.block->fruitless_atomics = 0;
+    if (running.thread->idle_at == memory_changes) return;
     // It may be a spin that counts its tries, which cannot be proven endless: let other blocks run.
     if (running.thread->site) leave_block_ = true;
 }

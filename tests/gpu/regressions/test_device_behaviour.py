@@ -82,7 +82,6 @@ def test_fast_division_does_not_trap_in_debug(cuda, session):
     assert not session.findings
 
 
-@pytest.mark.xfail(strict=True, reason="the mask is returned as it was given")
 def test_match_all_gives_only_the_lanes_that_exist(cuda):
     @cuda.jit
     def match(out):
