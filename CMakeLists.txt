@@ -21,4 +21,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_options(_native PRIVATE -fcf-protection=none)
 endif()
 
+# The oracle's results must not depend on whether a CPU fuses multiply-adds. The other two let it vectorise.
+file(GLOB oracle_sources CONFIGURE_DEPENDS native/oracle/*.cpp)
+set_source_files_properties(${oracle_sources} PROPERTIES
+  COMPILE_OPTIONS "-ffp-contract=off;-fno-math-errno;-fno-trapping-math")
+find_package(Threads REQUIRED)
+target_link_libraries(_native PRIVATE Threads::Threads)
+
 install(TARGETS _native LIBRARY DESTINATION drykernel)

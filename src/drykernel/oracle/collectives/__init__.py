@@ -1,0 +1,1 @@
+"""Golden data for collectives, and the verification of outputs against it."""
