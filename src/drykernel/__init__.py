@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from drykernel.core.errors import DrykernelError, InvalidInputError, UnsupportedError
     from drykernel.core.findings import Finding
     from drykernel.notebook import load_ipython_extension, unload_ipython_extension
+    from drykernel.oracle_api import compare, expect
     from drykernel.report.model import FaultsFoundError, Report, Verdict
 
 __version__ = "0.1.0"
@@ -23,6 +24,8 @@ __all__ = [
     "UnsupportedError",
     "Verdict",
     "check",
+    "compare",
+    "expect",
     "launch",
     "load_ipython_extension",
     "run",
@@ -35,6 +38,7 @@ _HOMES = {
     "core.errors": ("DrykernelError", "InvalidInputError", "UnsupportedError"),
     "core.findings": ("Finding",),
     "notebook": ("load_ipython_extension", "unload_ipython_extension"),
+    "oracle_api": ("compare", "expect"),
     "report.model": ("FaultsFoundError", "Report", "Verdict"),
 }
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from types import TracebackType
 from typing import Any
@@ -25,6 +25,11 @@ def run(
     timeout: float | None = None,
     target: str | None = None,
     arch: str | None = None,
+    expect: Mapping[str, str | os.PathLike[str]] | None = None,
+    once: str | Sequence[str] = (),
+    atol: float | None = None,
+    rtol: float | None = None,
+    allow_non_finite: bool = False,
     interpret: bool = False,
     thread_table: bool = False,
     quiet: bool = False,
@@ -34,12 +39,17 @@ def run(
     Whatever the verdict, only Ctrl-C raises. With `quiet` the report is not printed.
     """
     from drykernel.runner.command import Request, run_request
+    from drykernel.runner.demands import Demands
 
     if isinstance(args, str | bytes):
         raise InvalidInputError(f"`args` is a list of the program's arguments, such as [{args!r}]")
     options = Options(seed=seed, arch=arch, interpret=interpret, strict=strict, thread_table=thread_table)
     json_path = None if json is None else os.fspath(json)
-    request = Request((os.fspath(program),), tuple(map(str, args)), options, target, timeout, json_path)
+    files = tuple(f"{buffer}={os.fspath(path)}" for buffer, path in (expect or {}).items())
+    demands = Demands(files, (once,) if isinstance(once, str) else tuple(once), atol, rtol, allow_non_finite)
+    request = Request(
+        (os.fspath(program),), tuple(map(str, args)), options, target, timeout, json_path, demands
+    )
     report = run_request(request, quiet=quiet)
     if any(problem.kind is Trouble.INTERRUPTED for problem in report.problems):
         raise KeyboardInterrupt
@@ -94,6 +104,8 @@ class _Check(AbstractContextManager[Report, None]):
         if scope.report.verdict is Verdict.FAULTS and not isinstance(error, KeyboardInterrupt):
             explained = isinstance(error, RunAborted | FaultsFoundError)
             raise FaultsFoundError(scope.report) from (None if explained else error)
+        if error is None and scope.unjudged is not None:
+            raise scope.unjudged
         if error is not None and error is not raised:
             raise error
 

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Any
 
 import click
 
 from drykernel import __version__
+from drykernel.cli.compare import compare
 from drykernel.core.session import Options
 from drykernel.runner.command import Request, run_request
+from drykernel.runner.demands import Demands
 from drykernel.runner.targets import TARGETS
 
 _EXIT_CODES = """\b
@@ -49,6 +52,11 @@ def commands() -> None:
 @click.option("--timeout", type=float, metavar="SECONDS", help="Stop then, and say where each actor stands.")
 @click.option("--target", metavar="NAME", help=f"One of: {', '.join(TARGETS)}.  [default: inferred]")
 @click.option("--arch", metavar="NAME", help="The modelled device, such as sm_90.  [default: sm_80]")
+@click.option("--expect", multiple=True, metavar="BUFFER=FILE", help="Compare its last read-back with FILE.")
+@click.option("--once", multiple=True, metavar="BUFFER", help="Demand that each element is written once.")
+@click.option("--atol", type=float, metavar="A", help="For --expect: pass if |a - e| <= A + R*|e|.")
+@click.option("--rtol", type=float, metavar="R", help="Of A and R, one that is left out is 0.")
+@click.option("--allow-non-finite", is_flag=True, help="For --expect: pass NaN and Inf where both agree.")
 @click.option("--interpret", is_flag=True, help="Interpret Python kernels, so that pdb and coverage work.")
 @click.option("--thread-table", is_flag=True, help="List what each thread read and wrote.")
 @click.pass_context
@@ -65,8 +73,12 @@ def run(
 
     The program keeps its stdin and stdout, and gets ARGS. The report goes to stderr.
     """
-    request = Request(programs, ctx.obj, Options(**options), target, timeout, json)
+    demands = Demands(**{field.name: options.pop(field.name) for field in dataclasses.fields(Demands)})
+    request = Request(programs, ctx.obj, Options(**options), target, timeout, json, demands)
     ctx.exit(run_request(request).exit_code)
+
+
+commands.add_command(compare)
 
 
 def main() -> None:

@@ -6,17 +6,20 @@ session up with `current_session()` whenever they have something to say.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from drykernel.core.errors import DrykernelError, InvalidInputError
-from drykernel.core.findings import Finding, Location
+from drykernel.core.expectations import Expectation
+from drykernel.core.findings import Aspect, Finding, Location, Severity
 from drykernel.core.spans import Span, caller_span
 
 MAX_SUMMARIES = 200
 """Distinct launch summaries that a session keeps. Later ones are only counted."""
 MAX_REFUSALS = 20
+MAX_BUFFER_NAMES = 1000
 SMALL_TABLE_ROWS = 32
 """A thread table this small reaches the outer report unasked, as a learner's launch wants."""
 
@@ -51,6 +54,23 @@ class LaunchSummary:
     rows: tuple[ThreadRow, ...] = ()
     count: int = 1
     """How many launches were just like this."""
+    details: tuple[str, ...] = ()
+    """Lines that say where the work happened."""
+    work: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """The figures behind `details`, as plain JSON values."""
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """Something that was compared or counted, whether it passed or not."""
+
+    aspect: Aspect
+    buffer: str
+    summary: str
+    comparison: dict[str, Any] | None = None
+    """A `Comparison`, as JSON has it."""
+    made: bool = True
+    """False if the summary says why it could not be made."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +95,15 @@ class Session:
     summaries: list[LaunchSummary] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     refusals: list[DrykernelError] = field(default_factory=list)
+    judgements: list[Judgement] = field(default_factory=list)
+    expectations: list[Expectation] = field(default_factory=list)
+    """Those of the command line."""
+    unjudged: list[DrykernelError] = field(default_factory=list)
+    """The refusals that say why an expectation could not be judged."""
+    buffers: set[str] = field(default_factory=set)
+    """The names that an expectation could have used."""
+    ledger: object = None
+    """Where `oracle.expectations` keeps what is yet to be judged."""
     on_event: Callable[[Event], None] | None = None
     """The trace hook. Events are not even built while it is None."""
     finishers: dict[Callable[[], None], None] = field(default_factory=dict)
@@ -99,6 +128,18 @@ class Session:
         if self.outer is not None:
             self.outer.report(finding, revise=revise)
 
+    @property
+    def has_errors(self) -> bool:
+        return any(finding.severity is Severity.ERROR for finding in self.findings.values())
+
+    def judge(self, judgement: Judgement) -> None:
+        self.judgements.append(judgement)
+        if self.outer is not None:
+            self.outer.judge(judgement)
+
+    def saw_buffers(self, names: Iterable[str]) -> None:
+        self.buffers.update(n for n in names if len(self.buffers) < MAX_BUFFER_NAMES or not n.startswith("#"))
+
     def count(self, *, launches: int = 0, accesses: int = 0) -> None:
         self.launches += launches
         self.accesses += accesses
@@ -118,7 +159,7 @@ class Session:
 
     def _add_summary(self, summary: LaunchSummary) -> int | None:
         """Count it with its like. Returns its position in `summaries`, or None if they are full."""
-        likeness = (summary.kernel, summary.shape, summary.span, summary.remark, summary.rows)
+        likeness = replace(summary, count=1)
         position = self._summary_positions.get(likeness)
         if position is not None:
             known = self.summaries[position]

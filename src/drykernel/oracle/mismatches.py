@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from drykernel.core.findings import Finding, Kind, Severity
+from drykernel.core.findings import Aspect, Finding, Kind, Severity
+from drykernel.core.session import Judgement
 from drykernel.core.wording import counted, subscripted
 from drykernel.oracle.shapes import Shape, shape_text
 
@@ -53,8 +54,11 @@ class Comparison:
 
     def summary(self) -> str:
         """What was compared, in one line."""
-        what = f"{self.name}: {shape_text(self.shape)} {self.dtype}, tolerance {self.tolerance}"
+        what = f"`{self.name}`: {shape_text(self.shape)} {self.dtype}, tolerance {self.tolerance}"
         return f"{what}, largest error {number_text(self.max_error)}" if self.max_error else what
+
+    def judgement(self) -> Judgement:
+        return Judgement(Aspect.MATH, self.name, f"compared {self.summary()}", self.record())
 
     def findings(self) -> list[Finding]:
         found = []
@@ -65,13 +69,17 @@ class Comparison:
             if (worst := self.largest) is not None and self.mismatches > 1:
                 notes.insert(1, f"the largest error is {number_text(worst.difference)}, at {_at(worst)}")
             message = self._share(self.mismatches, "differs", "differ") + " from the expected values"
-            found.append(self._finding(Kind.MISMATCH, message, (*notes, *diagnosis)))
+            found.append(self._finding(Kind.MISMATCH, self.mismatches, message, (*notes, *diagnosis)))
         if self.non_finite:
             notes = [_table(self.first_non_finite, self.non_finite, columns=3)]
             message = self._share(self.non_finite, "is", "are") + " NaN or infinite"
             if any(math.isfinite(each.actual) for each in self.first_non_finite):
                 message += ", or expected to be"
-            found.append(self._finding(Kind.NON_FINITE, message, (*notes, *(() if found else diagnosis))))
+            found.append(
+                self._finding(
+                    Kind.NON_FINITE, self.non_finite, message, (*notes, *(() if found else diagnosis))
+                )
+            )
         return found
 
     def _share(self, count: int, one: str, many: str) -> str:
@@ -79,8 +87,8 @@ class Comparison:
             f"{count:,} of {counted(self.compared, 'element')} of `{self.name}` {one if count == 1 else many}"
         )
 
-    def _finding(self, kind: Kind, message: str, notes: tuple[str, ...]) -> Finding:
-        return Finding(kind, Severity.ERROR, message, notes=notes, subject=self.name)
+    def _finding(self, kind: Kind, count: int, message: str, notes: tuple[str, ...]) -> Finding:
+        return Finding(kind, Severity.ERROR, message, notes=notes, count=count, subject=self.name)
 
     def record(self) -> dict[str, Any]:
         """For JSON, which has no NaN or infinity: those become text."""

@@ -26,6 +26,8 @@ class Tolerance:
     rtol: float = 0.0
     origin: str = ""
     """Where it comes from, such as "the default for float16"."""
+    varies: bool = False
+    """Each element has a threshold of its own, which `origin` describes."""
 
     def __post_init__(self) -> None:
         for name, value in (("atol", self.atol), ("rtol", self.rtol)):
@@ -37,6 +39,8 @@ class Tolerance:
         return self.atol == 0 and self.rtol == 0
 
     def __str__(self) -> str:
+        if self.varies:
+            return self.origin
         text = "exact" if self.is_exact else f"atol {self.atol:g}, rtol {self.rtol:g}"
         return f"{text} ({self.origin})" if self.origin else text
 

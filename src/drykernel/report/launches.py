@@ -22,6 +22,7 @@ def launch_list(launches: Sequence[LaunchSummary], total: int, *, tables: bool) 
     lines = []
     for launch in listed:
         lines.append(launch_line(launch))
+        lines += ["  " + printable(detail) for detail in launch.details]
         if (tables and launch.rows) or launch in small:
             lines += ["  " + line for line in _table(launch.rows, _MAX_REPORT_ROWS)]
     unlisted = total - sum(launch.count for launch in listed)

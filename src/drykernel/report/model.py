@@ -5,10 +5,14 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
 from drykernel.core.errors import DrykernelError, UnsupportedError
 from drykernel.core.findings import Finding, Location, Severity
 from drykernel.core.session import LaunchSummary, Options, Session
+
+if TYPE_CHECKING:
+    from drykernel.oracle.mismatches import Comparison
 
 
 class Verdict(StrEnum):
@@ -32,6 +36,14 @@ _EXIT_CODES = {
     Verdict.PROGRAM_FAILED: 4,
     Verdict.INTERNAL_ERROR: 70,
 }
+
+
+class Subject(StrEnum):
+    """What a report speaks of. JSON calls it the backend."""
+
+    RUN = "cpu-model"
+    DATA = "data"
+    """Files or arrays, from wherever they came."""
 
 
 class Trouble(StrEnum):
@@ -75,6 +87,9 @@ class Report:
     """The program and its arguments, for a run that the command can repeat."""
     exit_status: int | None = None
     """The program's own; minus the signal's number if one ended it."""
+    subject: Subject = Subject.RUN
+    demands: tuple[str, ...] = ()
+    """The command's `--expect` and `--once` options, as words."""
 
     @property
     def findings(self) -> list[Finding]:
@@ -102,6 +117,13 @@ class Report:
     def launches(self) -> list[LaunchSummary]:
         """Launches that went alike are one entry, with a count."""
         return list(self._session.summaries)
+
+    @property
+    def comparisons(self) -> list[Comparison]:
+        """Each array that was compared, with its mismatches and their causes as data."""
+        from drykernel.oracle.mismatches import Comparison
+
+        return [Comparison.from_record(j.comparison) for j in self._session.judgements if j.comparison]
 
     @property
     def notes(self) -> list[str]:
@@ -152,6 +174,10 @@ class Report:
         from drykernel.report.stored import load
 
         return load(path)
+
+    def __bool__(self) -> bool:
+        """So that `assert report` cannot pass by accident."""
+        return self.verdict is Verdict.CLEAN
 
     def __str__(self) -> str:
         return self.text()

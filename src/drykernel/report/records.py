@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from drykernel.core.findings import Finding, Kind, Location, Severity
-from drykernel.core.session import LaunchSummary, ThreadRow
+from drykernel.core.findings import Aspect, Finding, Kind, Location, Severity
+from drykernel.core.session import Judgement, LaunchSummary, ThreadRow
 from drykernel.core.spans import Span
 from drykernel.report.model import Problem, Trouble
 
@@ -63,6 +63,16 @@ def finding_from(record: Record) -> Finding:
     )
 
 
+def judgement_record(judgement: Judgement) -> Record:
+    return dict(vars(judgement))
+
+
+def judgement_from(record: Record) -> Judgement:
+    return Judgement(
+        Aspect(record["aspect"]), record["buffer"], record["summary"], record["comparison"], record["made"]
+    )
+
+
 def problem_record(problem: Problem, rename: Rename = str) -> Record:
     return {
         "kind": problem.kind,
@@ -91,6 +101,7 @@ def launch_record(launch: LaunchSummary, rename: Rename = str) -> Record:
             {"block": row.block, "thread": row.thread, "read": row.reads, "wrote": row.writes}
             for row in launch.rows
         ],
+        **({"details": launch.details, "work": launch.work} if launch.details else {}),
     }
 
 
@@ -100,4 +111,7 @@ def launch_from(record: Record) -> LaunchSummary:
         for row in record["threads"]
     )
     span = None if record["location"] is None else span_from(record["location"])
-    return LaunchSummary(record["kernel"], record["shape"], span, record["remark"], rows, record["count"])
+    details, work = tuple(record.get("details", ())), record.get("work", {})
+    return LaunchSummary(
+        record["kernel"], record["shape"], span, record["remark"], rows, record["count"], details, work
+    )

@@ -12,7 +12,7 @@ from drykernel import __version__
 from drykernel.core.errors import InvalidInputError
 from drykernel.core.session import Options, Session
 from drykernel.report import records
-from drykernel.report.model import Report
+from drykernel.report.model import Report, Subject
 from drykernel.report.sources import shown_path
 
 SCHEMA = 1
@@ -23,7 +23,7 @@ def dumps(report: Report) -> str:
         "schema": SCHEMA,
         "verdict": report.verdict,
         "exit_code": report.exit_code,
-        "backend": "cpu-model",
+        "backend": report.subject,
         "version": __version__,
         "command": report.command,
         "options": dataclasses.asdict(report.options),
@@ -32,6 +32,8 @@ def dumps(report: Report) -> str:
         "findings": [records.finding_record(finding, shown_path) for finding in report.findings],
         "problems": [records.problem_record(problem, shown_path) for problem in report.problems],
         "launches": [records.launch_record(launch, shown_path) for launch in report.launches],
+        "judgements": [records.judgement_record(each) for each in report._session.judgements],
+        "demands": report.demands,
         "notes": report.notes,
     }
     return json.dumps(document, indent=2, default=int) + "\n"
@@ -59,8 +61,10 @@ def _report_from(document: records.Record) -> Report:
     for record in document["launches"]:
         session.summarize(records.launch_from(record))
     session.notes.extend(document["notes"])
+    session.judgements.extend(map(records.judgement_from, document.get("judgements", ())))
     problems = [records.problem_from(record) for record in document["problems"]]
-    return Report(session, problems, tuple(document["command"]), document["exit_status"])
+    subject, demands = Subject(document["backend"]), tuple(document.get("demands", ()))
+    return Report(session, problems, tuple(document["command"]), document["exit_status"], subject, demands)
 
 
 def load(path: str | os.PathLike[str]) -> Report:

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import shlex
+from collections import Counter
 from collections.abc import Sequence
 
 from drykernel.core.findings import Aspect, Finding, Kind, Severity
+from drykernel.core.session import Judgement
 from drykernel.report.diagnostic import Diagnostic
 from drykernel.report.launches import launch_list
-from drykernel.report.model import Problem, Report, Trouble, Verdict
-from drykernel.report.sources import shown_place
+from drykernel.report.model import Problem, Report, Subject, Trouble, Verdict
+from drykernel.report.sources import printable, shown_place
 from drykernel.report.words import Ink, Painter, counted
 
 MAX_SHOWN_FINDINGS = 50
+_MAX_SHOWN_JUDGEMENTS = 10
 
 _TITLES = {
     Trouble.INVALID: "invalid input",
@@ -68,7 +71,7 @@ def tally(findings: Sequence[Finding]) -> str:
 
 def _finding(finding: Finding, report: Report) -> Diagnostic:
     remarks = [("note", note) for note in finding.notes]
-    if finding.count > 1:
+    if finding.count > 1 and finding.aspect is not Aspect.MATH:  # A comparison states its own count.
         remarks.append(("count", f"{finding.count:,} times in this run"))
     if finding.help:
         remarks.append(("help", finding.help))
@@ -87,7 +90,7 @@ def _replay_command(report: Report) -> str:
     words = ["drykernel", "run", "--seed", str(options.seed)]
     words += ["--arch", options.arch] if options.arch else []
     words += ["--interpret"] if options.interpret else []
-    return shlex.join([*words, program, *(["--", *arguments] if arguments else [])])
+    return shlex.join([*words, *report.demands, program, *(["--", *arguments] if arguments else [])])
 
 
 def _problem(problem: Problem) -> Diagnostic:
@@ -101,12 +104,19 @@ def _problem(problem: Problem) -> Diagnostic:
     return Diagnostic(_TITLES[problem.kind], ink, problem.message, problem.locations, remarks, all_main=True)
 
 
+def _judged_lines(judgements: list[Judgement]) -> list[str]:
+    counts = Counter(each.summary for each in judgements)
+    lines = [printable(text) + (f" ({count:,} times)" if count > 1 else "") for text, count in counts.items()]
+    unshown = len(lines) - _MAX_SHOWN_JUDGEMENTS
+    return lines[:_MAX_SHOWN_JUDGEMENTS] + ([f"and {unshown:,} more"] if unshown > 0 else [])
+
+
 def _summary(report: Report, paint: Painter) -> str:
     findings, checked = report.findings, report.checked
     troubles = {problem.kind for problem in report.problems}
     ending = next((text for trouble, text in _ENDINGS.items() if trouble in troubles), "")
     ink = Ink.RED if report.verdict is not Verdict.CLEAN else Ink.YELLOW if findings else Ink.GREEN
-    ran = checked.launches or checked.accesses or report.errors
+    ran = checked.launches or checked.accesses or report.errors or report._session.judgements
     if ending and not ran and not findings:
         return paint(f"drykernel: {ending}; nothing was checked", ink)
     headline = tally(findings)
@@ -117,13 +127,19 @@ def _summary(report: Report, paint: Painter) -> str:
     lines = [paint(f"drykernel: {headline}", ink)]
     for aspect in Aspect:
         own = [finding for finding in findings if finding.aspect is aspect]
+        judged = [each for each in report._session.judgements if each.aspect is aspect]
+        if report.subject is Subject.DATA and not own and not judged:
+            continue
         if not ran and not own:
             state = "not checked"
-        elif aspect is Aspect.MATH and not own:
+        elif aspect is Aspect.MATH and not own and not any(each.made for each in judged):
             state = "not checked: drykernel compared no values"
         else:
             state = tally(own)
         lines.append(f"  {aspect:<8}  {state}")
+        lines += [f"{'':12}{line}" for line in _judged_lines(judged)]
+    if report.subject is Subject.DATA:
+        return "\n".join(lines)
     amount = f"{counted(checked.launches, 'launch')} and {counted(checked.accesses, 'access')}"
     lines.append(
         f"  checked   {amount} on a CPU model, not a device, for this input and seed {report.options.seed}"

@@ -22,6 +22,7 @@ from types import FrameType, TracebackType
 from typing import Any, NoReturn
 
 from drykernel.core.errors import RunAborted
+from drykernel.core.expectations import Expectation
 from drykernel.core.session import Options, activate_for_good, active_sessions
 from drykernel.report import console
 from drykernel.report.model import Trouble
@@ -47,6 +48,7 @@ def join(folder: str) -> None:
     # Registered first, so it runs last, but before the modules that it needs are torn down.
     atexit.register(standins.close)
     session = StreamedSession(Options(**settings["options"]), folder)
+    session.expectations += [Expectation(**fields) for fields in settings["expectations"]]
     activate_for_good(session)
     _Hooks(session).install()
 

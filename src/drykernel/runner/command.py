@@ -22,6 +22,7 @@ from drykernel.report.model import Problem, Report, Trouble
 from drykernel.report.words import counted
 from drykernel.runner import failures, merge, stream
 from drykernel.runner.child import RUN_VARIABLE, SETTINGS_FILE, STOP_SIGNAL
+from drykernel.runner.demands import Demands, account_for
 from drykernel.runner.job import Job, started
 from drykernel.runner.targets import Target, chosen_targets, command_variables
 
@@ -42,6 +43,7 @@ class Request:
     target: str | None = None
     timeout_seconds: float | None = None
     json_path: str | None = None
+    demands: Demands = field(default_factory=Demands)
 
     @property
     def command(self) -> tuple[str, ...]:
@@ -83,6 +85,8 @@ def _checked_json_path(request: Request) -> str | None:
     if (path := request.json_path) is not None:
         if os.path.realpath(path) in map(os.path.realpath, request.programs) or path.endswith((".py", ".sh")):
             raise InvalidInputError(f"--json names the file for the report, and {path} is a program")
+        if path.endswith((".bin", ".npy")):
+            raise InvalidInputError(f"--json names the file for the report, and {path} is for data")
         stored.require_writable(path)
     return path
 
@@ -93,11 +97,16 @@ def _run(request: Request) -> Report:
     if seconds is not None and not 0 < seconds < math.inf:
         raise InvalidInputError(f"the time-out must be a positive number of seconds, not {seconds:g}")
     program = _checked_program(request.programs, targets)
+    expectations = request.demands.expectations()
     is_python = program.endswith(".py")
     interpreter = [sys.executable] if is_python else _shell_for(program)
     command = [*interpreter, os.path.join(".", program) if program.startswith("-") else program]
     with tempfile.TemporaryDirectory(prefix="drykernel-", ignore_cleanup_errors=True) as folder:
-        settings = {"options": dataclasses.asdict(request.options), "targets": [t.name for t in targets]}
+        settings: dict[str, object] = {
+            "options": dataclasses.asdict(request.options),
+            "targets": [t.name for t in targets],
+        }
+        settings["expectations"] = [dataclasses.asdict(each) for each in expectations]
         Path(folder, SETTINGS_FILE).write_text(json.dumps(settings))
         environment = _environment(folder)
         environment |= command_variables(targets, environment)
@@ -109,6 +118,8 @@ def _run(request: Request) -> Report:
         report._problems.append(failures.our_bug(f"drykernel could not start in {reason}"))
     for reason in sorted(unchecked.values()):
         report._session.note(f"a process was not checked, because drykernel could not start in {reason}")
+    report.demands = tuple(request.demands.words())
+    account_for(expectations, report)
     merge.warn_if_nothing_was_checked(report, report._session, targets)
     return report
 

@@ -10,6 +10,7 @@ from dataclasses import replace
 from types import FrameType
 from typing import Any
 
+from drykernel.core.errors import DrykernelError
 from drykernel.core.findings import Location
 from drykernel.core.session import Options, Session, activated, active_sessions
 from drykernel.report.console import ProgressBar
@@ -57,6 +58,11 @@ class Scope:
             outer.standings.update(self._session.standings)
         self._problems.extend(filter(None, map(self._problem_for, errors)))
         return next(iter(errors), None)
+
+    @property
+    def unjudged(self) -> DrykernelError | None:
+        """Why an expectation could not be judged, which must not pass for success."""
+        return next(iter(self._session.unjudged), None)
 
     def warn_if_nothing_was_checked(self) -> None:
         merge.warn_if_nothing_was_checked(self.report, self._session, self._targets)

@@ -50,6 +50,9 @@ def merged_report(
         session.note(note)
     for account in accounts:
         session.count(launches=account.launches, accesses=account.accesses)
+        session.saw_buffers(account.buffers)
+    session.judgements += [judgement for account in main for judgement in account.judgements]
+    session.judgements += sorted((each for account in others for each in account.judgements), key=repr)
 
     told = [problem for account in main for problem in _problems(account)]
     told += sorted((problem for account in others for problem in _problems(account)), key=repr)
@@ -85,7 +88,7 @@ def _never_run(count: int) -> Finding:
 def warn_if_nothing_was_checked(report: Report, session: Session, targets: Sequence[Target]) -> None:
     """The warning goes to this report alone. A run with an error or a problem has its reason already."""
     dropped = any(finding.cause == _never_run(0).cause for finding in report.findings)
-    if not (session.launches or report.errors or report.problems or dropped):
+    if not (session.launches or session.judgements or report.errors or report.problems or dropped):
         message = "nothing was checked: the program launched no kernel"
         advice = "\n".join(target.how_to_launch for target in targets)
         warning = Finding(Kind.MISUSE, Severity.WARNING, message, help=advice)

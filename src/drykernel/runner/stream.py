@@ -16,11 +16,12 @@ import json
 import mmap
 import os
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from drykernel.core.errors import DrykernelError
 from drykernel.core.findings import Finding, Location
-from drykernel.core.session import MAX_SUMMARIES, LaunchSummary, Options, Session
+from drykernel.core.session import MAX_SUMMARIES, Judgement, LaunchSummary, Options, Session
 from drykernel.report import records
 from drykernel.report.model import Problem
 
@@ -57,7 +58,9 @@ class StreamedSession(Session):
         """Begin empty, in files of this process's own: what came before is the parent's to tell."""
         os.close(self._log)
         os.close(self.stack_descriptor)
+        expectations = self.expectations
         Session.__init__(self, self.options, on_progress=self.on_progress, standings=self.standings)
+        self.expectations = expectations
         self._open()
 
     def report(self, finding: Finding, *, revise: bool = False) -> None:
@@ -91,6 +94,16 @@ class StreamedSession(Session):
             self._counters[_FIRST_SUMMARY + position] = self.summaries[position].count
             if position == known:
                 self._send("launch", records.launch_record(summary))
+
+    def judge(self, judgement: Judgement) -> None:
+        super().judge(judgement)
+        self._send("judgement", records.judgement_record(judgement))
+
+    def saw_buffers(self, names: Iterable[str]) -> None:
+        unknown = set(names) - self.buffers
+        super().saw_buffers(unknown)
+        if self.expectations and (added := unknown & self.buffers):
+            self._send("buffers", sorted(added))
 
     def note(self, text: str) -> None:
         if text not in self.notes:
@@ -138,6 +151,8 @@ class Account:
     findings: dict[int, Finding] = field(default_factory=dict)
     summaries: list[LaunchSummary] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    judgements: list[Judgement] = field(default_factory=list)
+    buffers: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     standing: tuple[Location, ...] | None = None
     aborted: bool = False
@@ -184,6 +199,10 @@ def _read_account(pid: int, stem: str) -> Account:
         elif what == "launch":
             count = counters[_FIRST_SUMMARY + len(account.summaries)]
             account.summaries.append(replace(records.launch_from(content), count=count))
+        elif what == "judgement":
+            account.judgements.append(records.judgement_from(content))
+        elif what == "buffers":
+            account.buffers += content
         elif what == "note":
             account.notes.append(content)
         elif what == "problem":

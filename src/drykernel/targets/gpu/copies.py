@@ -15,8 +15,10 @@ from drykernel.core.actors import Actor
 from drykernel.core.memory import Job, View
 from drykernel.core.sites import Site, site_number
 from drykernel.core.spans import caller_span
+from drykernel.oracle.expectations import ledger
 from drykernel.targets.gpu import diagnose, pageable
 from drykernel.targets.gpu.device import current_device
+from drykernel.targets.gpu.diagnose.receipts import machine_of
 from drykernel.targets.gpu.streams import Stream
 
 
@@ -73,6 +75,7 @@ def download(target: NDArray[Any], source: View, stream: Stream | None = None) -
             diagnose.report_faults(device.memory)
             if source.region.freed_at is None:
                 diagnose.report_readback(source, site)
+                ledger.read_back(source, machine_of(device.memory), job.span, host=target)
 
         views = [source] if pinned is None else [source, pinned]
         operation = device.submit(stream or device.default_stream, job, work, views)

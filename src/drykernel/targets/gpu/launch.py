@@ -13,9 +13,11 @@ from drykernel.core.findings import Location
 from drykernel.core.memory import Memory
 from drykernel.core.scheduler import Policy, Steps
 from drykernel.core.session import current_session
+from drykernel.oracle.expectations import ledger
 from drykernel.targets.gpu.arch import Arch
 from drykernel.targets.gpu.diagnose import findings_of
 from drykernel.targets.gpu.diagnose.outputs import note_launch
+from drykernel.targets.gpu.diagnose.receipts import deliver_shared
 from drykernel.targets.gpu.diagnose.scene import GpuFault, LaunchJob, Scene, unravel
 from drykernel.targets.gpu.diagnose.summary import MAX_TABLE_ACCESSES, MAX_TABLE_THREADS, summary_of
 from drykernel.targets.gpu.diagnose.waits import standing_locations, stuck_wait
@@ -66,6 +68,7 @@ class _Launch:
     ) -> None:
         session = current_session()
         session.count(launches=1)
+        ledger.launching(call.arrays)
         actor.begin(LaunchJob(f"kernel `{call.name}`", call.span, geometry=geometry, plain=call.plain))
         self._call, self._geometry = call, geometry
         self._start = memory.native.now()
@@ -102,6 +105,7 @@ class _Launch:
             yield stuck_wait(self.scene, self.grid) if progress == _Progress.STUCK else None
         self.report(final=True)
         note_launch(self.scene, self.grid, self._start)
+        deliver_shared(self.scene.memory, self._call.arrays, self._call.span)
         current_session().summarize(summary_of(self.scene, self.grid, tabled=self._tabled))
         self._pass_on_trap()
 

@@ -19,6 +19,7 @@ from drykernel.targets.gpu.driver_errors import CudaAPIError
 from drykernel.targets.gpu.kernel import Dim3, Geometry, KernelCall
 from drykernel.targets.gpu.plain.containers import running_thread
 from drykernel.targets.gpu.plain.reach import Reach, parameter_names
+from drykernel.targets.gpu.plain.results import deliver
 from drykernel.targets.gpu.plain.slots import Watch
 from drykernel.targets.gpu.plain.variables import Variables, outer_variables
 
@@ -57,6 +58,7 @@ def launch(
         try:
             device.launch(call, geometry, device.default_stream)
             device.synchronize()
+            deliver(watch)
         except CudaAPIError:
             pass  # The launch is past a limit of the device, and the finding says which.
         finally:

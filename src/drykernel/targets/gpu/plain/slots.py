@@ -51,6 +51,9 @@ class Watch:
         """What a kernel gets in place of `value`."""
         return self._stand_ins.get(id(value), (value,))[0]
 
+    def stand_ins(self) -> list[Any]:
+        return [stand_in for stand_in, _ in self._stand_ins.values()]
+
     def original(self, value: object) -> Any:
         if isinstance(value, StandIn):
             return value._original

@@ -1,0 +1,73 @@
+"""Where in an array the failures lie: their bounds, and a picture of a few lines."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from drykernel.oracle.layouts import Indices
+from drykernel.oracle.partitions import ceil_div
+from drykernel.oracle.shapes import Shape, as_matrix
+
+_MAX_LINES = 16
+_MAX_CELLS_A_LINE = 64
+_MAX_VECTOR_LINES = 4
+
+
+class FailureMap:
+    """Leading axes count as rows. A vector is wrapped."""
+
+    def __init__(self, shape: Shape) -> None:
+        self._count = math.prod(shape)
+        self._rows, self._columns = as_matrix(shape)
+        self._wrapped = 1 in (self._rows, self._columns)
+        if self._wrapped:
+            self._cell = 1, _cell_size(self._count, _MAX_CELLS_A_LINE * _MAX_VECTOR_LINES)
+            self._columns = min(self._cell[1] * _MAX_CELLS_A_LINE, self._count)
+            self._rows = ceil_div(self._count, self._columns)
+        else:
+            self._cell = _cell_size(self._rows, _MAX_LINES), _cell_size(self._columns, _MAX_CELLS_A_LINE)
+        grid = ceil_div(self._rows, self._cell[0]), ceil_div(self._columns, self._cell[1])
+        self._failures = np.zeros(grid, np.int64)
+
+    def add(self, numbers: Indices) -> None:
+        """Count the elements with these row-major numbers."""
+        rows, columns = np.divmod(numbers, self._columns)
+        cells = rows // self._cell[0] * self._failures.shape[1] + columns // self._cell[1]
+        self._failures += np.bincount(cells, minlength=self._failures.size).reshape(self._failures.shape)
+
+    def merge(self, other: FailureMap) -> None:
+        """Count in what another map of the same shape has counted."""
+        self._failures += other._failures
+
+    def text(self) -> str:
+        """Empty if it would show nothing: no element fails, or all do."""
+        if self._failures.sum() in (0, self._count):
+            return ""
+        height, width = self._cell
+        size = f"{width:,}" if self._wrapped else f"{height}x{width}"
+        legend = (
+            "# wrong, . right"
+            if height * width == 1
+            else f"{size} elements a cell; # all wrong, x some, . none"
+        )
+        step = self._columns if self._wrapped else height
+        digits = len(str((len(self._failures) - 1) * step))
+        lines = [f"map: {legend}"]
+        for line, failures in enumerate(self._failures):
+            columns = (
+                min(self._columns, self._count - line * self._columns) if self._wrapped else self._columns
+            )
+            sizes = np.minimum(width, columns - np.arange(0, columns, width))
+            sizes *= min(height, self._rows - line * height)
+            marks = (
+                "." if n == 0 else "#" if n == all_ else "x" for n, all_ in zip(failures, sizes, strict=False)
+            )
+            lines.append(f"{'' if self._wrapped else 'row '}{line * step:>{digits}}  {''.join(marks)}")
+        return "\n".join(lines)
+
+
+def _cell_size(extent: int, cells: int) -> int:
+    """A power of two, so that tiles fill whole cells."""
+    return 1 << (ceil_div(extent, cells) - 1).bit_length()
