@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from drykernel.api import check, launch, run
+    from drykernel.collectives_api import golden, verify
     from drykernel.core.errors import DrykernelError, InvalidInputError, UnsupportedError
     from drykernel.core.findings import Finding
     from drykernel.notebook import load_ipython_extension, unload_ipython_extension
@@ -26,15 +27,18 @@ __all__ = [
     "check",
     "compare",
     "expect",
+    "golden",
     "launch",
     "load_ipython_extension",
     "run",
     "unload_ipython_extension",
+    "verify",
 ]
 
 # Every Python process of a checked program imports this package, so names load on first use.
 _HOMES = {
     "api": ("check", "launch", "run"),
+    "collectives_api": ("golden", "verify"),
     "core.errors": ("DrykernelError", "InvalidInputError", "UnsupportedError"),
     "core.findings": ("Finding",),
     "notebook": ("load_ipython_extension", "unload_ipython_extension"),

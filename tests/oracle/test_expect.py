@@ -143,7 +143,7 @@ def test_a_large_buffer_is_judged_after_its_read_back(gpu):
         x = np.arange(1 << 17, dtype=np.float32)
         out = gpu.device_array_like(x)
         gpu.double[1 << 9, 256](x, out, 70_000)
-        out.copy_to_host()
+        assert out.copy_to_host()[1] == out[1]
         drykernel.expect(out, 2 * x)
 
     assert checked(body).errors[0].locations[0].actor == "block (273,0,0) thread (112,0,0)"
@@ -222,6 +222,19 @@ def test_plain_launches_are_judged(make, named):
 
     (finding,) = checked(body).findings
     assert (marks(finding), finding.locations[0].actor) == (["plain write"], "block 1, thread 0")
+
+
+def test_a_list_of_words_can_be_counted_but_not_compared():
+    def kernel(block, thread, words):
+        words[thread] = "done"
+
+    def body(**demand):
+        drykernel.expect("words", **demand)
+        drykernel.launch(kernel, 1, 2, ["", ""])
+
+    assert checked(lambda: body(once=True))
+    with pytest.raises(UnsupportedError, match="real numbers"):
+        checked(lambda: body(values=[0, 0]))
 
 
 PROGRAM = """

@@ -9,6 +9,8 @@ import click
 
 from drykernel import __version__
 from drykernel.cli.compare import compare
+from drykernel.cli.golden import golden
+from drykernel.cli.verify import verify
 from drykernel.core.session import Options
 from drykernel.runner.command import Request, run_request
 from drykernel.runner.demands import Demands
@@ -79,6 +81,8 @@ def run(
 
 
 commands.add_command(compare)
+commands.add_command(golden)
+commands.add_command(verify)
 
 
 def main() -> None:

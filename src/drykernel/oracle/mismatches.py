@@ -63,23 +63,21 @@ class Comparison:
     def findings(self) -> list[Finding]:
         found = []
         # The causes and the map speak of both kinds of failure, and are shown once.
-        diagnosis = (*(f"cause: {cause}" for cause in self.causes), *filter(None, [self.map]))
+        causes, picture = [f"cause: {cause}" for cause in self.causes], [self.map] if self.map else []
         if self.mismatches:
-            notes = [_table(self.first, self.mismatches), f"tolerance: {self.tolerance}"]
+            notes = [*causes, _table(self.first, self.mismatches)]
             if (worst := self.largest) is not None and self.mismatches > 1:
-                notes.insert(1, f"the largest error is {number_text(worst.difference)}, at {_at(worst)}")
+                notes.append(f"the largest error is {number_text(worst.difference)}, at {_at(worst)}")
+            notes += [f"tolerance: {self.tolerance}", *picture]
             message = self._share(self.mismatches, "differs", "differ") + " from the expected values"
-            found.append(self._finding(Kind.MISMATCH, self.mismatches, message, (*notes, *diagnosis)))
+            found.append(self._finding(Kind.MISMATCH, self.mismatches, message, tuple(notes)))
+            causes, picture = [], []
         if self.non_finite:
-            notes = [_table(self.first_non_finite, self.non_finite, columns=3)]
+            notes = [*causes, _table(self.first_non_finite, self.non_finite, columns=3), *picture]
             message = self._share(self.non_finite, "is", "are") + " NaN or infinite"
             if any(math.isfinite(each.actual) for each in self.first_non_finite):
                 message += ", or expected to be"
-            found.append(
-                self._finding(
-                    Kind.NON_FINITE, self.non_finite, message, (*notes, *(() if found else diagnosis))
-                )
-            )
+            found.append(self._finding(Kind.NON_FINITE, self.non_finite, message, tuple(notes)))
         return found
 
     def _share(self, count: int, one: str, many: str) -> str:

@@ -32,10 +32,12 @@ def dumps(report: Report) -> str:
         "findings": [records.finding_record(finding, shown_path) for finding in report.findings],
         "problems": [records.problem_record(problem, shown_path) for problem in report.problems],
         "launches": [records.launch_record(launch, shown_path) for launch in report.launches],
-        "judgements": [records.judgement_record(each) for each in report._session.judgements],
-        "demands": report.demands,
         "notes": report.notes,
     }
+    if judgements := report._session.judgements:
+        document["judgements"] = [records.judgement_record(each) for each in judgements]
+    if report.demands:
+        document["demands"] = report.demands
     return json.dumps(document, indent=2, default=int) + "\n"
 
 

@@ -65,12 +65,23 @@ class _Recent:
         return self.receipt
 
 
+@dataclass(eq=False)
+class _Listed:
+    """Like `_Recent`, for `read_back_listed`."""
+
+    host: object
+    owner: Callable[[], object]
+    receipt: Callable[[], Receipt]
+
+
 class _Ledger:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.open = [_Open(demand) for demand in session.expectations]
         self.recent: dict[int, _Recent] = {}
         """By region."""
+        self.listed: dict[str, _Listed] = {}
+        """By name."""
 
     def settle(self) -> None:
         if self.session.finishers:  # Queued work may still read back.
@@ -176,14 +187,36 @@ def read_back(
         before = unclaimed[-1].recent.get(region.native.id)
         copied = values is not None or region.size_bytes <= _MAX_COPIED_BYTES
         receipt = updated(before.receipt if before else None) if copied else None
-        recent = _Recent(
-            names, weakref.ref(region), identity, _owner(host), machine, Frame.of(view), span, receipt
-        )
+        frame = Frame.of(view)
+        if before is not None and before.frame.count > frame.count:
+            frame = before.frame  # A look at one element does not undo the copy of the whole.
+        recent = _Recent(names, weakref.ref(region), identity, _owner(host), machine, frame, span, receipt)
         for ledger in unclaimed:
             ledger.recent.pop(region.native.id, None)
             ledger.recent[region.native.id] = recent
             if len(ledger.recent) > _MAX_RECENT:
                 del ledger.recent[next(iter(ledger.recent))]
+
+
+def launching_listed(names: Sequence[str]) -> None:
+    """Like `launching`, for a machine whose buffers are only names."""
+    for session in active_sessions():
+        session.saw_buffers(names)
+        _ledger(session).listed.clear()
+
+
+def read_back_listed(name: str, receipt: Callable[[], Receipt], host: object) -> None:
+    """Like `read_back`, for such a machine. The read-back replaces any earlier one of that name."""
+    identity = _identity(host)
+    for session in active_sessions():
+        ledger = _ledger(session)
+        session.saw_buffers([name])
+        waiting = [entry for entry in ledger.open if entry.wants([name], None, identity)]
+        for entry in waiting:
+            entry.receipts[0] = receipt()
+            session.on_finish(ledger.settle)
+        if not any(entry.demand.span for entry in waiting):
+            ledger.listed[name] = _Listed(identity, _owner(host), receipt)
 
 
 def add(
@@ -208,6 +241,11 @@ def add(
             ledger.close(earlier)
     ledger.open.append(entry)
     session.on_finish(ledger.settle)
+    for name, listed in ledger.listed.items():
+        if entry.wants([name], None, None if listed.owner() is None else listed.host):
+            entry.receipts[0] = listed.receipt()
+            ledger.close(entry)
+            return
     for recent in reversed(ledger.recent.values()):
         if entry.wants(recent.names, recent.region(), None if recent.owner() is None else recent.host):
             if (receipt := recent.recall()) is None:

@@ -23,7 +23,8 @@ WRITE_COUNT, UNDEFINED, UPDATED = 3, 4, 8
 class Machine:
     """What a target lends to the wording."""
 
-    memory: Memory
+    memory: Memory | None
+    """None if the machine keeps its own record of writes."""
     locate: Callable[[_native.Witness], tuple[Location, ...]]
     """The line of a write, labelled with its actor; empty if no line of the user's is known."""
     rank: int = 0
@@ -133,5 +134,35 @@ class Receipt:
         return frame.over(self._seen, self._grain)
 
     def writer(self, stamp: int) -> tuple[Location, ...]:
-        witness = self.machine.memory.native.witness(stamp)
+        memory = self.machine.memory
+        witness = None if memory is None else memory.native.witness(stamp)
         return () if witness is None else self.machine.locate(witness)
+
+
+OWN_RECORDS = Machine(None, lambda _: ())
+
+
+class ListedReceipt(Receipt):
+    """One whole read-back, from a machine whose memory is no region."""
+
+    def __init__(
+        self,
+        name: str,
+        values: NDArray[Any],
+        stamps: NDArray[np.uint64],
+        writer: Callable[[int], tuple[Location, ...]],
+        span: Span | None,
+    ) -> None:
+        """Each value has a stamp. Above its low byte, a stamp is whatever `writer` takes it for."""
+        values = np.ascontiguousarray(values)
+        self.machine, self.region_number, self.span, self.damaged = OWN_RECORDS, -1, span, False
+        self._size_bytes, self._grain = values.nbytes, values.itemsize
+        self._bytes, self._stamps = values.reshape(-1).view(np.uint8), stamps
+        self._seen = np.ones(values.size, bool)
+        self._writer = writer
+        self.first_writes = {}
+        self.last = Frame(0, values.shape, values.strides, values.dtype)
+        self.named = {name: self.last}
+
+    def writer(self, stamp: int) -> tuple[Location, ...]:
+        return self._writer(stamp) if stamp else ()

@@ -17,7 +17,7 @@ from drykernel.oracle import files, operands
 from drykernel.oracle.comparison import compare_values
 from drykernel.oracle.expectations.receipts import UNDEFINED, UPDATED, WRITE_COUNT, Frame, Receipt
 from drykernel.oracle.files import Contents
-from drykernel.oracle.formats import number_format
+from drykernel.oracle.formats import SPELLINGS, number_format
 from drykernel.oracle.maps import FailureMap
 from drykernel.oracle.mismatches import Comparison, Mismatch
 from drykernel.oracle.shapes import shape_text
@@ -52,6 +52,8 @@ def judge(
 def _matching(receipt: Receipt, name: str, values: Contents) -> tuple[Frame, Values]:
     """The buffer's first reading that has as many elements as the expected values."""
     frames = receipt.frames(name)
+    if frames[0].dtype.name not in SPELLINGS:
+        raise UnsupportedError(f"`{name}` holds other things than real numbers, and they are not compared")
     own = number_format(frames[0].dtype)
     number = files.format_of(values, own)
     if number is None:

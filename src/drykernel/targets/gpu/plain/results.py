@@ -24,8 +24,9 @@ def deliver(watch: Watch) -> None:
             ledger.read_back(view, machine, watch.origin, host=view.array)
         elif not marks["holds_rows"] and (original := originals.get(view.name)) is not None:
             values = _numbers(original)
-            if values is not None and values.shape == view.array.shape:
-                ledger.read_back(view, machine, watch.origin, host=original, values=values)
+            if values is None or values.shape != view.array.shape:
+                values = np.zeros(view.array.shape, "V8")  # Its writes can be counted all the same.
+            ledger.read_back(view, machine, watch.origin, host=original, values=values)
 
 
 def _numbers(items: Any) -> NDArray[Any] | None:
