@@ -116,7 +116,9 @@ def _settled(rows: NDArray[np.float64], op: str, dtype: np.dtype[Any]) -> NDArra
 
     finite = np.isfinite(rows)
     # Beside NaN or Inf, only the signs of the other terms matter.
-    results: NDArray[np.float64] = _INTEGER_OPERATORS[op].reduce(np.where(finite, np.sign(rows), rows), axis=1)
+    results: NDArray[np.float64] = _INTEGER_OPERATORS[op].reduce(
+        np.where(finite, np.sign(rows), rows), axis=1
+    )
     bits, min_exponent = precision(dtype)
     for index in np.flatnonzero(finite.all(axis=1)):
         terms = map(Fraction, rows[index].tolist())
