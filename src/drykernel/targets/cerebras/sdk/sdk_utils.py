@@ -31,7 +31,7 @@ def memcpy_view(arr: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
 
 
 def input_array_to_u32(np_arr: NDArray[Any], sentinel: int | None, fast_dim_sz: int) -> NDArray[np.uint32]:
-    """One word for each 16-bit item. Unless `sentinel` is None, its high half is the item's index in its row."""
+    """One word for each 16-bit item. With a `sentinel`, its high half is the item's index in its row."""
     items = np.ascontiguousarray(np_arr).ravel()
     if items.itemsize == 4:
         return items.view(np.uint32)

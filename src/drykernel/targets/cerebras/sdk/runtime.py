@@ -1,0 +1,276 @@
+"""`SdkRuntime`: the host's one ordered stream of copies and launches, on the wafer machine.
+
+Commands are queued, and run when the host waits for one of them. Real hardware, core dumps and the
+ports of `SdkLayout` are refused.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from drykernel.core.errors import DrykernelError, InvalidInputError
+from drykernel.core.findings import Kind
+from drykernel.core.session import current_session
+from drykernel.targets.cerebras.machine.commands import Command, Launch
+from drykernel.targets.cerebras.machine.machine import Machine
+from drykernel.targets.cerebras.sdk import arguments, inspection, transfers
+from drykernel.targets.cerebras.sdk.device_output import DeviceOutput
+from drykernel.targets.cerebras.sdk.faults import refuse, reject
+from drykernel.targets.cerebras.sdk.host_arrays import Hold, HostArrays
+from drykernel.targets.cerebras.sdk.readbacks import ReadBacks
+from drykernel.targets.cerebras.sdk.summary import Summarizer
+from drykernel.targets.cerebras.sdk.transfers import Spread
+from drykernel.targets.cerebras.stored import load_program
+
+_WITHOUT_EFFECT = ("suppress_simfab_trace", "simfab_numthreads", "msg_level", "memcpy_required")
+_UNMODELLED_METHODS = (
+    *("coord_logical_to_physical", "dump_core", "dump_elf_core", "get_port_id"),
+    *("receive", "receive_tofile", "report_port_infos", "send"),
+)
+
+
+class _State(Enum):
+    """Each value says why a call that needs another state is out of order."""
+
+    NEW = "`load()` has not been called"
+    LOADED = "the program is loaded, and `run()` has not been called"
+    RUNNING = "`run()` has already been called"
+    STOPPED = "`stop()` has already been called"
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """What a copy or a launch returns, for `task_wait`."""
+
+    _runtime: SdkRuntime
+    _command: Command
+
+
+class SdkRuntime:
+    def __init__(self, bindir: str | os.PathLike[str], cmaddr: str | None = None, **options: Any) -> None:
+        if cmaddr:
+            raise refuse(f"a real system (`cmaddr={cmaddr!r}`)")
+        if not isinstance(bindir, str | os.PathLike):
+            raise current_session().refuse(
+                InvalidInputError(f"`SdkRuntime` takes the output directory of `cslc`, not {bindir!r}")
+            )
+        for name in options:
+            if name not in _WITHOUT_EFFECT and options[name]:
+                raise refuse(f"the option `{name}` of `SdkRuntime`")
+        try:
+            self._program = load_program(bindir)
+        except DrykernelError as error:
+            raise current_session().refuse(error) from None
+        # Hosts may change directory before they load.
+        self._directory = os.path.realpath(bindir)
+        self._state = _State.NEW
+        self._pending: dict[Command, None] = {}
+        self._failure: BaseException | None = None
+        self._arrays = HostArrays()
+        self._summarizer = Summarizer(self._program.image)
+
+    def get_id(self, name: str) -> int | None:
+        exported = self._program.exports.get(name)
+        return None if exported is None else exported.id
+
+    def load(self) -> None:
+        self._require(_State.NEW, "load")
+        self._machine = Machine(self._program.image)
+        self._output = DeviceOutput()
+        self._read_backs = ReadBacks(self._program, self._machine)
+        self._machine.on_output = self._output.hear
+        self._machine.on_done = self._on_done
+        self._machine.on_activity = self._summarizer.summarize
+        self._state = _State.LOADED
+
+    def run(self) -> None:
+        self._require(_State.LOADED, "run")
+        self._state = _State.RUNNING
+        self._summarizer.start()
+        current_session().on_finish(self._finish)
+        self._drive(self._machine.start)
+
+    def stop(self) -> None:
+        self._require(_State.RUNNING, "stop")
+        self._state = _State.STOPPED
+        self._drive(self._machine.stop)
+        inspection.remember(self._directory, inspection.Core(self._program, self._machine, self._output))
+
+    def launch(self, name: str, *args: Any, nonblock: bool = False) -> Task:
+        return self._launch("launch", name, args, nonblock, raw=False)
+
+    def call(self, name: str, args: Sequence[Any] = (), *, nonblock: bool = False) -> Task:
+        """The older spelling of `launch`, which takes the bits of each argument."""
+        return self._launch("call", name, list(args), nonblock, raw=True)
+
+    def memcpy_h2d(
+        self, dest: int, src: NDArray[Any], px: int, py: int, w: int, h: int, elem_per_pe: int, **options: Any
+    ) -> Task:
+        return self._write("memcpy_h2d", dest, src, (px, py, w, h), elem_per_pe, options, Spread(1, 1))
+
+    def memcpy_h2d_rowbcast(
+        self, dest: int, src: NDArray[Any], px: int, py: int, w: int, h: int, elem_per_pe: int, **options: Any
+    ) -> Task:
+        """All PEs of a row get the same items."""
+        return self._write(
+            "memcpy_h2d_rowbcast", dest, src, (px, py, w, h), elem_per_pe, options, Spread(1, w)
+        )
+
+    def memcpy_h2d_colbcast(
+        self, dest: int, src: NDArray[Any], px: int, py: int, w: int, h: int, elem_per_pe: int, **options: Any
+    ) -> Task:
+        """All PEs of a column get the same items."""
+        return self._write(
+            "memcpy_h2d_colbcast", dest, src, (px, py, w, h), elem_per_pe, options, Spread(h, 1)
+        )
+
+    def memcpy_h2d_stride(
+        self,
+        dest: int,
+        src: NDArray[Any],
+        px: int,
+        py: int,
+        w: int,
+        h: int,
+        elem_per_pe: int,
+        row_stride: int,
+        col_stride: int,
+        **options: Any,
+    ) -> Task:
+        """Each block of `row_stride` by `col_stride` PEs gets the same items."""
+        spread = Spread(row_stride, col_stride)
+        return self._write("memcpy_h2d_stride", dest, src, (px, py, w, h), elem_per_pe, options, spread)
+
+    def memcpy_d2h(
+        self, dest: NDArray[Any], src: int, px: int, py: int, w: int, h: int, elem_per_pe: int, **options: Any
+    ) -> Task:
+        self._require_commands("memcpy_d2h")
+        copy = transfers.Copy(
+            "memcpy_d2h", self._program, src, (px, py, w, h), elem_per_pe, options, reads=True
+        )
+        command = copy.read_into(dest)
+
+        def result() -> NDArray[np.uint32]:
+            words = copy.received(command)
+            self._read_backs.record(copy, command, dest, words)
+            return words
+
+        self._arrays.hold(Hold(command, dest, copy.subject, result), nonblock=copy.nonblock)
+        return self._submit(command, copy.nonblock)
+
+    def task_wait(self, task: Task) -> None:
+        if not isinstance(task, Task) or task._runtime is not self:
+            raise reject(Kind.MISUSE, f"{task!r:.60} is not a task of this `SdkRuntime`")
+        if task._command in self._pending:
+            self._drive(lambda: self._machine.wait(task._command))
+
+    def is_task_done(self, task: Task) -> bool:
+        """Commands are serial, so one that cannot finish now never will: asking is waiting."""
+        self.task_wait(task)
+        return True
+
+    def read_symbol(self, x: int, y: int, symbol_name: str, dtype: DTypeLike = "uint8") -> NDArray[Any]:
+        """A global of the PE at these coordinates of the program, after `stop`."""
+        self._require(_State.STOPPED, "read_symbol", "`stop()` has not been called")
+        return inspection.Core(self._program, self._machine, self._output).symbol(x, y, symbol_name, dtype)
+
+    def __getattr__(self, name: str) -> Callable[..., NoReturn]:
+        if name not in _UNMODELLED_METHODS:
+            raise AttributeError(f"'SdkRuntime' object has no attribute {name!r}")
+
+        def refused(*_: object, **__: object) -> NoReturn:
+            raise refuse(f"`SdkRuntime.{name}`")
+
+        return refused
+
+    def _require(self, state: _State, call: str, reason: str = "") -> None:
+        if self._failure is not None:
+            raise self._failure
+        if self._state is not state:
+            raise reject(
+                Kind.MISUSE,
+                f"`{call}` is called out of order: {reason or self._state.value}",
+                help="call `load()`, `run()` and `stop()` once each; copies and launches follow `run()`",
+            )
+
+    def _require_commands(self, call: str) -> None:
+        self._require(_State.RUNNING, call)
+        if not self._program.image.memcpy:
+            raise reject(Kind.MISUSE, f"`{call}` needs a program that is compiled with `cslc --memcpy`")
+
+    def _launch(self, call: str, name: str, args: Sequence[Any], nonblock: bool, *, raw: bool) -> Task:
+        self._require_commands(call)
+        exports = self._program.exports
+        functions = {key: each.parameters for key, each in exports.items() if each.parameters is not None}
+        if name not in functions:
+            note, advice = arguments.known_names("function", name, functions)
+            raise reject(Kind.INVALID_LAUNCH, f"the program exports no function {name!r}", note, help=advice)
+        command = Launch(name, arguments.launch_bits(name, args, functions[name], raw=raw), call=call)
+        current_session().count(launches=1)
+        self._read_backs.launching()
+        return self._submit(command, nonblock)
+
+    def _write(
+        self,
+        call: str,
+        dest: int,
+        src: NDArray[Any],
+        area: tuple[int, int, int, int],
+        elem_per_pe: int,
+        options: dict[str, Any],
+        spread: Spread,
+    ) -> Task:
+        self._require_commands(call)
+        copy = transfers.Copy(call, self._program, dest, area, elem_per_pe, options, reads=False)
+        command = copy.write_from(src, spread)
+        self._arrays.hold(Hold(command, src, copy.subject), nonblock=copy.nonblock)
+        return self._submit(command, copy.nonblock)
+
+    def _submit(self, command: Command, nonblock: bool) -> Task:
+        self._pending[command] = None
+        self._summarizer.hear(command)
+        self._machine.submit(command)
+        current_session().on_finish(self._finish)
+        if nonblock:
+            self._arrays.watch()
+        else:
+            self._drive(lambda: self._machine.wait(command))
+        return Task(self, command)
+
+    def _on_done(self, command: Command) -> None:
+        self._pending.pop(command, None)
+
+    def _drive(self, step: Callable[[], object]) -> None:
+        """Let the machine run. A run that ends in the middle of that cannot be taken up again."""
+        if self._failure is not None:
+            raise self._failure
+        self._arrays.unwatch()
+        try:
+            step()
+        except BaseException as error:
+            self._failure = error
+            raise
+        finally:
+            self._output.flush()
+        self._arrays.release(lambda command: command not in self._pending)
+        self._arrays.watch()
+
+    def _finish(self) -> None:
+        """The program, or a notebook's cell, has ended. What it has queued is still checked."""
+        if self._state is not _State.RUNNING or self._failure is not None:
+            return
+        session = current_session()
+        if not session.has_errors:
+            self._arrays.warn_of_unawaited_reads()
+            session.note("`stop()` was not called, so wavelets that are left over were not looked for")
+        if self._pending:
+            last = next(reversed(self._pending))
+            self._drive(lambda: self._machine.wait(last))
+        self._drive(self._machine.flush_activity)
