@@ -53,6 +53,7 @@ def copy_as_outputs(source, folder):
 
 def race(repeats, theirs, ours, their_name, our_name):
     """Turn about, so that both meet the same load."""
+    theirs(), ours()
     their_runs, our_runs = zip(*((theirs(), ours()) for _ in range(repeats)), strict=True)
     show(our_name, our_runs, show(their_name, their_runs))
 
@@ -67,6 +68,9 @@ def main():
     print(f"{RANKS} ranks of {ROWS}x{COLUMNS} float16; {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
     with tempfile.TemporaryDirectory() as scratch:
         ours, theirs = Path(scratch, "ours"), Path(scratch, "theirs")
+        # Both sides run from cached bytecode, as installed packages do; a first run fills the cache.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = os.path.join(scratch, "bytecode")
         race(
             options.repeats,
             lambda: numpy_golden(theirs),

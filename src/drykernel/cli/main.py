@@ -12,7 +12,6 @@ from drykernel.cli.compare import compare
 from drykernel.cli.golden import golden
 from drykernel.cli.verify import verify
 from drykernel.core.session import Options
-from drykernel.runner.command import Request, run_request
 from drykernel.runner.demands import Demands
 from drykernel.runner.targets import TARGETS
 
@@ -75,6 +74,8 @@ def run(
 
     The program keeps its stdin and stdout, and gets ARGS. The report goes to stderr.
     """
+    from drykernel.runner.command import Request, run_request
+
     demands = Demands(**{field.name: options.pop(field.name) for field in dataclasses.fields(Demands)})
     request = Request(programs, ctx.obj, Options(**options), target, timeout, json, demands)
     ctx.exit(run_request(request).exit_code)

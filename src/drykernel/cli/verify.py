@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,8 @@ def verify(ctx: click.Context, /, folder: str, json: str | None, no_mpi: bool, *
     The options stand in for DIR/config.json, or overrule it. The default tolerance is derived for each
     element: an honest reduction in any order passes, and little else. The report goes to stderr.
     """
+    # The idle threads of NumPy's BLAS spin after start-up, on the cores that the comparison needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from drykernel.collectives_api import judged
     from drykernel.oracle.collectives.requests import Request, verify_set
 

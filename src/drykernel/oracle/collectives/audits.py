@@ -21,7 +21,6 @@ from drykernel.oracle.tolerances import EXACT
 
 _SAMPLED_ELEMENTS = 4096
 _SAMPLED_RANKS = 8
-_SAMPLED_WINDOWS = 3
 
 _Stretch = tuple[str, int, int, int, tuple[int, ...]]
 """A gap or an overlap within a window: its first and last element, its size, and who has the first."""
@@ -72,7 +71,7 @@ def blind_tolerance(collective: Collective, folder: Path, standard: Standard) ->
         return None
     tolerance, dtype = standard.tolerance or EXACT, collective.number.dtype
     count = min(collective.size, max(_SAMPLED_ELEMENTS * 8 // max(collective.ranks, 8), 64))
-    starts = np.unique(np.linspace(0, collective.size - count, _SAMPLED_WINDOWS).astype(np.int64)).tolist()
+    starts = sorted({0, (collective.size - count) // 2, collective.size - count})
     paths = [folder / storage.file_name(rank, "input") for rank in range(collective.ranks)]
     inputs = [np.concatenate([storage.read(path, dtype, at, count) for at in starts]) for path in paths]
     limits = np.empty(inputs[0].size) if standard.tolerance is None else None

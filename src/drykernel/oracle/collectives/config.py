@@ -12,7 +12,7 @@ from drykernel.core.errors import InvalidInputError
 from drykernel.oracle.collectives import operations
 from drykernel.oracle.collectives.operations import Collective, folded, whole_number
 from drykernel.oracle.formats import number_format
-from drykernel.oracle.shapes import parse_shape, shape_text
+from drykernel.oracle.shapes import Shape, parse_shape, shape_text
 
 FILE_NAME = "config.json"
 FORMAT = "drykernel-golden"
@@ -37,11 +37,11 @@ _PAIRS = {
 _PARSERS: dict[str, Callable[[Any], Any]] = {
     "op": operations.parse_op,
     "ranks": lambda value: whole_number(value, "the number of ranks"),
-    "shape": parse_shape,
+    "shape": lambda value: _shape(value, "shape"),
     "dtype": number_format,
     "root": lambda value: whole_number(value, "the root"),
     "reduce": operations.parse_reduction,
-    "tile": lambda value: parse_shape(value, "tile"),
+    "tile": lambda value: _shape(value, "tile"),
 }
 _NEEDED = {"op": "--op OP", "ranks": "--ranks N", "shape": "--shape MxN", "dtype": "--dtype T"}
 
@@ -79,7 +79,7 @@ class Config:
 
     def collective(self, flags: Mapping[str, Any]) -> tuple[Collective, list[str]]:
         """What the flags say, and the file for the rest; with a note for each flag that overrules it."""
-        if self.is_ours and folded(self.get("schema")) not in (str(SCHEMA), f"{SCHEMA}0"):
+        if self.is_ours and self.get("schema") not in (SCHEMA, str(SCHEMA)):
             schema = self.get("schema")
             raise InvalidInputError(f"{self.path} has schema {schema!r}; this version reads schema {SCHEMA}")
         settings, notes = {}, []
@@ -130,7 +130,14 @@ class Config:
                 [each for each in self.entries if folded(each[0]) == key] for key in pair.split()
             )
             for height_key, height in first:
-                yield from ((f'{height_key}" and "{key}', f"{height}x{width}") for key, width in second)
+                yield from ((f'{height_key}" and "{key}', [height, width]) for key, width in second)
+
+
+def _shape(value: Any, what: str) -> Shape:
+    """JSON writers turn 10 into 10.0 or "10"."""
+    if isinstance(value, list):
+        value = [whole_number(extent, f"each extent of the {what}") for extent in value]
+    return parse_shape(value, what)
 
 
 def _shown(value: Any) -> str:

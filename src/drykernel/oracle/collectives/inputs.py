@@ -105,11 +105,12 @@ def _random_integers(collective: Collective, seed: int, rank: int, window: Windo
 
 def _mixed(numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """The SplitMix64 sequence at these indices."""
-    bits = (numbers + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    bits: NDArray[np.uint64] = (numbers + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         bits ^= bits >> np.uint64(shift)
         bits *= np.uint64(factor)
-    return bits ^ (bits >> np.uint64(31))
+    bits ^= bits >> np.uint64(31)
+    return bits
 
 
 def position_period(collective: Collective) -> int:

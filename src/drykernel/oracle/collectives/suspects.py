@@ -100,8 +100,9 @@ def _fitted(actual: Array, inputs: Sequence[Array]) -> Iterator[Suspect]:
         for repeats in sorted(set(times.tolist()) - {1}):
             ranks = np.flatnonzero(times == repeats).tolist()
             one = len(ranks) == 1
-            added = f"{'was' if one else 'were'} added {'twice' if repeats == 2 else f'{repeats} times'} in"
-            state = added if repeats else f"{'is' if one else 'are'} missing from"
-            clauses.append(f"{ranks_text(ranks)} {state}")
-        text = " and ".join(clauses) + " {}"
+            added = f"{'was' if one else 'were'} added {'twice' if repeats == 2 else f'{repeats} times'}"
+            clauses.append(
+                f"{ranks_text(ranks)} " + (added if repeats else f"{'is' if one else 'are'} missing")
+            )
+        text = " and ".join(clauses) + (" in {}" if times.max() > 1 else " from {}")
         yield Suspect(text, tuple(np.repeat(np.arange(len(inputs)), times).tolist()))

@@ -72,7 +72,8 @@ class Verification:
         return outcome
 
     def _check_goldens(self, stage: Stage) -> None:
-        outcome, findings = self._outcome, []
+        outcome = self._outcome
+        findings: list[Finding] = []
         if stage.claims and stage.goldens:
             findings += audits.coverage(self._collective, self._folder, stage, self._team)
         if stage.from_inputs:
