@@ -19,8 +19,9 @@
 // Only the registers that a callee must preserve are saved: to its caller a switch is a call.
 #if defined(__x86_64__)
 #define DK_SAVE "push %rbp\n push %rbx\n push %r12\n push %r13\n push %r14\n push %r15\n mov %rsp, (%rdi)\n"
-asm(DK_FUNCTION("dk_switch_stack") DK_SAVE
-    "mov %rsi, %rsp\n pop %r15\n pop %r14\n pop %r13\n pop %r12\n pop %rbx\n pop %rbp\n ret\n"
+#define DK_RESUME "mov %rsi, %rsp\n mov %edx, %eax\n pop %r15\n pop %r14\n pop %r13\n pop %r12\n pop %rbx\n pop %rbp\n"
+asm(DK_FUNCTION("dk_switch_stack") DK_SAVE DK_RESUME "ret\n"
+    DK_FUNCTION("dk_jump_stack") DK_SAVE DK_RESUME "pop %rcx\n jmp *%rcx\n"
     DK_FUNCTION("dk_start_stack") DK_SAVE
     "mov %rsi, %rsp\n xor %ebp, %ebp\n push %rbp\n jmp *%rdx\n");
 #elif defined(__aarch64__)
@@ -29,8 +30,8 @@ asm(DK_FUNCTION("dk_switch_stack") DK_SAVE
     op " x27, x28, [sp, #64]\n" op " x29, x30, [sp, #80]\n" op " d8, d9, [sp, #96]\n" \
     op " d10, d11, [sp, #112]\n" op " d12, d13, [sp, #128]\n" op " d14, d15, [sp, #144]\n"
 #define DK_SAVE "sub sp, sp, #160\n" DK_REGISTERS("stp") "mov x3, sp\n str x3, [x0]\n"
-asm(DK_FUNCTION("dk_switch_stack") DK_SAVE
-    "mov sp, x1\n" DK_REGISTERS("ldp") "add sp, sp, #160\n ret\n"
+asm(DK_FUNCTION("dk_jump_stack") DK_FUNCTION("dk_switch_stack") DK_SAVE
+    "mov sp, x1\n mov w0, w2\n" DK_REGISTERS("ldp") "add sp, sp, #160\n ret\n"
     DK_FUNCTION("dk_start_stack") DK_SAVE
     "mov sp, x1\n mov x29, #0\n mov x30, #0\n mov x16, x2\n br x16\n");
 #else

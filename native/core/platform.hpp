@@ -19,8 +19,11 @@ size_t system_page_bytes();
 constexpr uint16_t POISON = 0x7FFB;
 void poison(void* address, size_t size);
 
-// Both leave in `save` the stack pointer from which the caller can be resumed. `entry` must never return.
-extern "C" void dk_switch_stack(void** save, void* resume);
-extern "C" void dk_start_stack(void** save, void* top, void (*entry)());
+// Each leaves in `save` the stack pointer from which the caller can be resumed, and returns the `value` of
+// whoever resumes it. The CPU predicts that a switch goes on at the caller's own place, and a jump where the
+// last jump did. `entry` must never return.
+extern "C" uint32_t dk_switch_stack(void** save, void* resume, uint32_t value);
+extern "C" uint32_t dk_jump_stack(void** save, void* resume, uint32_t value);
+extern "C" uint32_t dk_start_stack(void** save, void* top, void (*entry)());
 
 }  // namespace dk

@@ -61,7 +61,7 @@ uint64_t combine(AtomicOp op, uint64_t old_bits, uint64_t operand_bits, uint64_t
     return old_bits;
 }
 
-inline bool try_update(Site* site, const void* address, int shift) {
+[[gnu::always_inline]] inline bool try_update(Site* site, const void* address, int shift) {
     uint64_t offset = reinterpret_cast<uintptr_t>(address) - site->base;
     if (offset >= site->writable_bytes || offset & ((1 << shift) - 1)) return false;
     Page& page = site->pages[offset >> PAGE_SHIFT];
@@ -110,47 +110,68 @@ Taint update_slowly(Region& region, Site* site, uint64_t offset, uint64_t size, 
 }
 
 template <typename T>
-uint64_t atomic(Site* site, void* address, AtomicOp op, uint64_t operand, uint64_t expected, Scope scope,
-                Taint taint) {
-    Grid& grid = *running.grid;
-    ++running.accesses;
-    dk_thread.result_taint = 0;
-    bool usual = !taint && scope != Scope::block && op != AtomicOp::load && op != AtomicOp::compare_exchange;
-    Region* region = site->region;
-    if (!usual || !try_update(site, address, __builtin_ctz(sizeof(T)))) {
-        guarded([&] {
-            region = grid.locate(site, address, sizeof(T), sizeof(T),
-                                 op == AtomicOp::load ? Action::read : Action::update);
-            if (!region) return;
-            uint64_t offset = reinterpret_cast<uintptr_t>(address) - region->address;
-            if (op == AtomicOp::compare_exchange && !std::memcmp(address, &expected, sizeof(T)))
-                excuse_first_guess(*region, offset);
-            dk_thread.result_taint = update_slowly(*region, site, offset, sizeof(T), op, scope, taint);
-        });
-    }
-
+[[gnu::always_inline]] inline uint64_t apply(void* address, AtomicOp op, uint64_t operand,
+                                             uint64_t expected) {
     uint64_t old = to_bits(*static_cast<const T*>(address));
     uint64_t result = combine<T>(op, old, operand, expected);
     bool changed = (old ^ result) << (64 - 8 * sizeof(T));
     std::memcpy(address, &result, sizeof(T));
     memory_changes += changed;
-    Block& block = *running.block;
-    if ((block.fruitless_atomics += !changed) >= FRUITLESS_ATOMICS_PER_TURN) grid.note_fruitless_atomics();
-    if (region && (block.any_hand_over || block.hand_over.block_release || !block.flags.empty() ||
-                   !region->flags.empty())) {
-        bool writes = op != AtomicOp::load &&
-                      (op != AtomicOp::compare_exchange || old == to_bits(from_bits<T>(expected)));
-        guarded([&] {
-            grid.hand_over(*region, reinterpret_cast<uintptr_t>(address) - region->address, scope, writes);
-        });
-    }
+    running.block->fruitless_atomics += !changed;
     return old;
+}
+
+bool may_hand_over(const Region& region) {
+    const Block& block = *running.block;
+    return block.any_hand_over || block.hand_over.block_release || !block.flags.empty() ||
+           !region.flags.empty();
+}
+
+template <typename T>
+[[gnu::noinline]] uint64_t atomic(Site* site, void* address, AtomicOp op, uint64_t operand, uint64_t expected,
+                                  Scope scope, Taint taint) {
+    return guarded([&] {
+        Grid& grid = *running.grid;
+        bool usual =
+            !taint && scope != Scope::block && op != AtomicOp::load && op != AtomicOp::compare_exchange;
+        bool recorded = usual && try_update(site, address, __builtin_ctz(sizeof(T)));
+        Action action = op == AtomicOp::load ? Action::read : Action::update;
+        Region* region = recorded ? site->region : grid.locate(site, address, sizeof(T), sizeof(T), action);
+        if (!region) return apply<T>(address, op, operand, expected);
+
+        uint64_t offset = reinterpret_cast<uintptr_t>(address) - region->address;
+        bool matches = !std::memcmp(address, &expected, sizeof(T));
+        if (op == AtomicOp::compare_exchange && matches) excuse_first_guess(*region, offset);
+        if (!recorded)
+            dk_thread.result_taint = update_slowly(*region, site, offset, sizeof(T), op, scope, taint);
+        if (may_hand_over(*region))
+            grid.hand_over(*region, offset, scope,
+                           op != AtomicOp::load && (op != AtomicOp::compare_exchange || matches));
+        return apply<T>(address, op, operand, expected);
+    });
+}
+
+// Counters, histograms and sums are nearly all the atomics that kernels make.
+template <typename T>
+[[gnu::always_inline]] inline uint64_t add(Site* site, void* address, uint64_t operand, Scope scope) {
+    if (site->region && !may_hand_over(*site->region) && try_update(site, address, __builtin_ctz(sizeof(T))))
+        return apply<T>(address, AtomicOp::add, operand, 0);
+    return atomic<T>(site, address, AtomicOp::add, operand, 0, scope, 0);
 }
 
 }  // namespace
 
 extern "C" uint64_t dk_atomic(Site* site, void* address, AtomicOp op, Scalar scalar, uint64_t operand,
                               uint64_t expected, Scope scope, Taint taint) {
+    ++running.accesses;
+    dk_thread.result_taint = 0;
+    if (running.block->fruitless_atomics >= FRUITLESS_ATOMICS_PER_TURN)
+        running.grid->note_fruitless_atomics();
+    if (op == AtomicOp::add && !taint && scope != Scope::block) {
+        if (scalar == Scalar::i32 || scalar == Scalar::u32)
+            return add<uint32_t>(site, address, operand, scope);
+        if (scalar == Scalar::f32) return add<float>(site, address, operand, scope);
+    }
     static constexpr decltype(&atomic<float>) BY_SCALAR[] = {
         atomic<int8_t>,   atomic<uint8_t>, atomic<int16_t>,  atomic<uint16_t>, atomic<int32_t>,
         atomic<uint32_t>, atomic<int64_t>, atomic<uint64_t>, atomic<float>,    atomic<double>};

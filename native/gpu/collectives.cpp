@@ -80,8 +80,7 @@ uint32_t Grid::barrier(Site* site, bool predicate, State state) {
     block.barriers_differ |= block.first_arrived->site != site;
     block.num_true += predicate;
     if (block.num_arrived == block.num_live) release_barrier(block);
-    wait();
-    return block.barrier_result;
+    return wait(true);
 }
 
 void Grid::release_barrier(Block& block) {
@@ -277,7 +276,7 @@ void Grid::explain_stuck_warps(Block& block) {
 
 extern "C" {
 
-// One frame: when threads start or end, each return across a switch is mispredicted.
+// Flattened, so that it ends in the switch as a tail call.
 [[gnu::flatten]] uint32_t dk_barrier(Site* site, int32_t predicate) {
     return running.grid->barrier(site, predicate, State::at_barrier);
 }

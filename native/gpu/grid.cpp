@@ -81,8 +81,10 @@ Progress Grid::run() {
             return stuck ? Progress::stuck : Progress::done;
         }
         enter_block(*block_);
+        int64_t slice_before = slice_left_;
         run_block();
         if (out_of_memory_) throw std::bad_alloc();
+        if ((block_slice_left_ -= slice_before - slice_left_) < 0) leave_block_ = true;
         if (leave_block_ || !block_->num_queued()) leave_block();
     }
     return Progress::paused;
@@ -147,6 +149,7 @@ void Grid::start_block() {
         block.warps[warp].live = ~0u >> (WARP_SIZE - lanes);
     }
     block.first_left = nullptr;
+    block.fruitless_atomics = 0;
     block.tick = block.barrier_tick = block.run_start = block.stuck_at = 0;
     block_ = &block;
 }
@@ -195,7 +198,7 @@ void Grid::refresh_running() {
 }
 
 void Grid::run_block() {
-    if (body_.entry) return switch_from(&scheduler_stack_, next_thread());
+    if (body_.entry) return void(switch_from(&scheduler_stack_, next_thread(), false));
     while (Thread* thread = next_thread()) {
         install(*thread);
         spend(PYTHON_SWITCH_WORK);
@@ -261,25 +264,23 @@ inline void Grid::install(Thread& thread) {
     accesses_at_install_ = running.accesses;
 }
 
-// Going from thread to thread directly keeps the CPU's return predictor right: both stand in the same call.
-[[gnu::always_inline]] inline void Grid::switch_from(void** save, Thread* next) {
-    if (!next) {
-        if (save != &scheduler_stack_) dk_switch_stack(save, scheduler_stack_);
-        return;
-    }
-    if (next->stack) {
+// Every switch is a tail call and passes the last barrier's result, so that a thread at a barrier is resumed
+// straight in its kernel.
+[[gnu::always_inline]] inline uint32_t Grid::switch_from(void** save, Thread* next, bool jump) {
+    const Block& block = *running.block;
+    if (next && next->stack) {
         install(*next);
-        const Block& block = *running.block;
         auto* later =
             static_cast<char*>(block.threads[block.queue[(block.queue_head + 1) % MAX_LANES]].resume);
-        for (int line = 0; line < 3; ++line) __builtin_prefetch(later + 64 * line);
-        if (save != &next->resume) dk_switch_stack(save, next->resume);
-    } else if (!stacks.empty() || grow_stacks()) {
-        install(*next);
-        dk_start_stack(save, next->stack = stacks.take(), fiber_main);
-    } else if (save != &scheduler_stack_) {
-        run_out_of_memory();
+        for (int line = 0; line < 2; ++line) __builtin_prefetch(later + 64 * line);
+        if (save == &next->resume) return block.barrier_result;
+        return (jump ? dk_jump_stack : dk_switch_stack)(save, next->resume, block.barrier_result);
     }
+    if (next && (!stacks.empty() || grow_stacks())) {
+        install(*next);
+        return dk_start_stack(save, next->stack = stacks.take(), fiber_main);
+    }
+    return save == &scheduler_stack_ ? 0 : dk_switch_stack(save, scheduler_stack_, 0);
 }
 
 [[gnu::noinline]] bool Grid::grow_stacks() {
@@ -304,7 +305,7 @@ void Grid::fiber_main() {
             grid.install(*next);
         } else {
             stacks.give_back(stack);
-            grid.switch_from(&abandoned, next);
+            grid.switch_from(&abandoned, next, true);
         }
     }
 }
@@ -313,16 +314,16 @@ void Grid::spend(int64_t work) {
     work += FUEL - dk_thread.fuel;
     dk_thread.fuel = FUEL;
     slice_left_ -= work;
-    if ((block_slice_left_ -= work) < 0) leave_block_ = true;
 }
 
-void Grid::wait() {
+uint32_t Grid::wait(bool jump) {
     Thread& thread = *running.thread;
     thread.busy |= running.accesses != accesses_at_install_;
     spend(SWITCH_WORK);
-    if (body_.entry) return switch_from(&thread.resume, next_thread());
+    if (body_.entry) return switch_from(&thread.resume, next_thread(), jump);
     running.thread = nullptr;
     body_.pause();
+    return running.block->barrier_result;
 }
 
 void Grid::yield() {
@@ -358,7 +359,7 @@ void Grid::stop_thread() {
         body_.stop();
     } else {
         stacks.give_back(stack);
-        switch_from(&abandoned, next_thread());
+        switch_from(&abandoned, next_thread(), true);
     }
     std::abort();
 }
@@ -376,7 +377,7 @@ void Grid::stop_thread_for(GpuFault kind, Site* site, std::initializer_list<int6
 void Grid::run_out_of_memory() {
     if (!body_.entry) throw std::bad_alloc();
     out_of_memory_ = true;  // An exception cannot unwind through compiled kernels.
-    dk_switch_stack(&abandoned, scheduler_stack_);
+    dk_switch_stack(&abandoned, scheduler_stack_, 0);
     std::abort();
 }
 

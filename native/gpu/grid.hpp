@@ -117,7 +117,7 @@ struct Block {
     std::unordered_map<uintptr_t, Flag> flags;
     std::map<std::pair<uint32_t, uint64_t>, std::unique_ptr<Declared>> arrays;
 
-    uint64_t quiet_polls, quiet_since, fruitless_atomics, stuck_at;
+    uint64_t quiet_polls, quiet_since, fruitless_atomics, fruitless_at, stuck_at;
 
     uint32_t num_queued() const { return queue_tail - queue_head; }
     void enqueue(Thread& thread) { queue[queue_tail++ % MAX_LANES] = thread.lane; }
@@ -198,7 +198,7 @@ class Grid final : public Accessor {
     FaultLog& log() override { return faults; }
 
     // Scheduling, on behalf of the running thread.
-    void wait();
+    uint32_t wait(bool jump = false);  // Returns the last barrier's result.
     void yield();
     void spend(int64_t work);
     void poll_loop(LoopWatch& watch, uint64_t state);
@@ -247,7 +247,7 @@ class Grid final : public Accessor {
 
     Thread* next_thread();
     void install(Thread& thread);
-    void switch_from(void** save, Thread* next);
+    uint32_t switch_from(void** save, Thread* next, bool jump);
     bool grow_stacks();
     void end_thread(bool stopped);
     void new_tick();

@@ -19,6 +19,8 @@ void Grid::refuel() {
 
 void Grid::note_fruitless_atomics() {
     running.block->fruitless_atomics = 0;
+    // Those that fail while memory keeps changing are ordinary work, such as a maximum that is seldom beaten.
+    if (std::exchange(running.block->fruitless_at, memory_changes) != memory_changes) return;
     if (running.thread->idle_at == memory_changes) return;
     // It may be a spin that counts its tries, which cannot be proven endless: let other blocks run.
     if (running.thread->site) leave_block_ = true;
