@@ -8,6 +8,7 @@ from typing import TypeVar
 from drykernel.core.spans import Span
 from drykernel.targets.cerebras.csl.errors import MAX_NESTING, CompileError, NotModelledError
 from drykernel.targets.cerebras.csl.lexer import Token
+from drykernel.targets.cerebras.csl.syntax import Declaration
 
 Item = TypeVar("Item")
 
@@ -21,6 +22,7 @@ class Cursor:
         self.depth = 0
         self.scopes: list[dict[str, int]] = []
         self.num_slots = 0
+        self.locals: dict[int | None, Declaration] = {}
 
     def peek(self, distance: int = 1) -> str:
         return self._tokens[min(self._position + distance, len(self._tokens) - 1)].kind

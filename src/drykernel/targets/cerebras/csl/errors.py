@@ -6,6 +6,9 @@ that it passes through, and gains a note for each call and import on its way out
 
 from __future__ import annotations
 
+import difflib
+from collections.abc import Iterable
+
 from drykernel.core.errors import DrykernelError, InvalidInputError, UnsupportedError
 from drykernel.core.spans import Span, is_user_file
 
@@ -13,7 +16,7 @@ MAX_SOURCE_BYTES = 16 << 20
 MAX_NESTING = 200
 MAX_CALL_DEPTH = 500
 MAX_IMPORT_DEPTH = 64
-MAX_COMPTIME_STEPS = 500_000
+MAX_COMPTIME_STEPS = 1_000_000
 MAX_INTEGER_BITS = 1 << 16
 MAX_ARRAY_ELEMENTS = 1 << 22
 MAX_INSTRUCTIONS = 500_000
@@ -26,6 +29,7 @@ class CompileError(InvalidInputError):
     def __init__(self, message: str, span: Span | None = None) -> None:
         super().__init__(message, span)
         self.notes: list[tuple[str, Span | None]] = []
+        self.has_imports = False
 
     def at(self, span: Span) -> CompileError:
         """Gives the error a place, unless it has a closer one."""
@@ -60,3 +64,17 @@ class NotModelledError(CompileError):
 def _line(severity: str, text: str, span: Span | None) -> str:
     place = "" if span is None else f"{span.file}:{span.line}:{span.column + 1}: "
     return f"{place}{severity}: {text}"
+
+
+def suggestion(name: str, candidates: Iterable[str], prefix: str = "", cutoff: float = 0.75) -> str:
+    """The end of a message that offers the nearest spelling, or nothing."""
+    nearest = difflib.get_close_matches(name[:100], list(candidates), n=1, cutoff=cutoff)
+    return f"; did you mean `{prefix}{nearest[0]}`?" if nearest else ""
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count} {one if count == 1 else many or one + 's'}"
+
+
+def too_much_code() -> CompileError:
+    return NotModelledError(f"the program's code exceeds the limit of {MAX_INSTRUCTIONS:,} instructions")

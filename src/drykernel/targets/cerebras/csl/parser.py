@@ -26,7 +26,7 @@ class _Parser(Cursor):
         blocks = []
         layout = None
         while self.token.kind != "end":
-            self.scopes, self.num_slots = [{}], 0
+            self.scopes, self.num_slots, self.locals = [{}], 0, {}
             start = self.token
             if self.accept(";"):
                 continue
@@ -116,7 +116,10 @@ class _Parser(Cursor):
             value.name = name.text
         slot = self.declare(name) if local else None
         span = name.span(self.file)
-        return syntax.Declaration(span, keyword, name.text, declared_type, value, attributes, storage, slot)
+        node = syntax.Declaration(span, keyword, name.text, declared_type, value, attributes, storage, slot)
+        if local:
+            self.locals[slot] = node
+        return node
 
     # block: "{" statement* "}"
     def block(self, label: str | None = None) -> syntax.Block:
@@ -283,12 +286,11 @@ class _Parser(Cursor):
         if start.kind in ("-", "!", "~", "&"):
             self.advance()
             operand = self.prefix()
-            span = self.span_from(start)
-            node = (
-                syntax.AddressOf(span, operand)
-                if start.kind == "&"
-                else syntax.Unary(span, start.kind, operand)
-            )
+            node = syntax.Unary(self.span_from(start), start.kind, operand)
+            if start.kind == "&":
+                node = syntax.AddressOf(node.span, operand)
+                if isinstance(operand, syntax.Name) and operand.slot in self.locals:
+                    self.locals[operand.slot].addressed = True
         elif self.accept("comptime"):
             node = syntax.Comptime(start.span(self.file), self.expression())
         elif start.kind in ("break", "continue", "return"):

@@ -214,6 +214,8 @@ class Declaration(Node):
     storage: str
     slot: int | None
     comptime: bool = False
+    addressed: bool = False
+    """Whether `&` is applied to this local."""
     num_slots: int = 0
 
 
