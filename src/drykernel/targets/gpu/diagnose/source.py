@@ -13,6 +13,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from drykernel.core.python_source import parse_python
 from drykernel.core.spans import Span
 
 
@@ -117,7 +118,7 @@ def conditions_around(span: Span | None) -> list[ast.expr]:
 def _parsed(text: str) -> ast.Module | None:
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text)
+            return parse_python(text)
     except (SyntaxError, ValueError):
         return None
 

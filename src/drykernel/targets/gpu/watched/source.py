@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import TypeVar
 
+from drykernel.core.python_source import parse_python
 from drykernel.core.spans import Span
 
 _Node = TypeVar("_Node", bound=ast.AST)
@@ -93,7 +94,7 @@ class Draft:
         body: list[ast.stmt] = [tree] if tree.name in free else [ast.Global([tree.name]), tree]
         outer: ast.stmt = _function("outer", free, body)
         if self._class_name:  # For the mangling of private names.
-            holder = ast.parse(f"class {self._class_name}: pass").body[0]
+            holder = parse_python(f"class {self._class_name}: pass").body[0]
             assert isinstance(holder, ast.ClassDef)
             holder.body, outer = [outer], holder
         module = ast.fix_missing_locations(ast.Module([outer], []))
@@ -127,7 +128,7 @@ def _contents(code: CodeType) -> list[object]:
 
 
 def _function(name: str, parameters: tuple[str, ...], body: list[ast.stmt]) -> ast.FunctionDef:
-    tree = ast.parse("def f(): pass").body[0]
+    tree = parse_python("def f(): pass").body[0]
     assert isinstance(tree, ast.FunctionDef)
     tree.name, tree.body = name, body
     tree.args.args = [ast.arg(parameter) for parameter in parameters]
@@ -139,7 +140,7 @@ def _definitions(text: str) -> dict[int, list[tuple[ast.FunctionDef | ast.Lambda
     """Each function of a file with the name of the class around it, by first line, outer ones first."""
     found: dict[int, list[tuple[ast.FunctionDef | ast.Lambda, str]]] = {}
     try:
-        pending: list[tuple[ast.AST, str]] = [(ast.parse(text), "")]
+        pending: list[tuple[ast.AST, str]] = [(parse_python(text), "")]
     except (SyntaxError, ValueError):
         return found
     for node, class_name in pending:

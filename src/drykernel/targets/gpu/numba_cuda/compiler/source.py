@@ -10,6 +10,7 @@ from typing import Any
 
 from numba.core import errors, interpreter, ir
 
+from drykernel.core.python_source import parse_python
 from drykernel.core.spans import Span, instruction_span, is_user_file
 
 
@@ -62,7 +63,7 @@ def text_of(span: Span) -> str:
 def subscripted_name(span: Span, *, of_record: bool) -> str:
     """`a` for `a[i]`, `a[i]` for `a[i][j]`, and `a` for the record field `a[i].x`."""
     try:
-        node = ast.parse(text_of(span), mode="eval").body
+        node = parse_python(text_of(span), "eval").body
     except (SyntaxError, ValueError):
         return ""
     if not isinstance(node, ast.Subscript | ast.Attribute):

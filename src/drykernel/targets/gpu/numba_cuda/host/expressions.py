@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from drykernel.core.python_source import parse_python
 from drykernel.targets.gpu.numba_cuda.host import watched
 
 Access = tuple[NDArray[Any], bool]
@@ -55,7 +56,7 @@ def operations_in(file: str, code: CodeType) -> dict[int, ast.AST]:
 def _nodes_by_position(source: str) -> dict[tuple[int | None, ...], list[ast.AST]]:
     nodes: dict[tuple[int | None, ...], list[ast.AST]] = {}
     try:
-        tree = ast.parse(source)
+        tree = parse_python(source)
     except (SyntaxError, ValueError):
         return nodes
     for node in ast.walk(tree):
