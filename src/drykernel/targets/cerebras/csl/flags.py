@@ -31,7 +31,7 @@ class CompileOptions:
     colors: dict[str, int] = field(default_factory=dict)
     fabric_dims: tuple[int, int] | None = None
     """None: just large enough for the program."""
-    fabric_offsets: tuple[int, int] = (0, 0)
+    fabric_offsets: tuple[int, int] | None = None
     memcpy: bool = False
     channels: int = 0
     width_west_buf: int = 0
@@ -127,7 +127,7 @@ def parse_flags(argv: Sequence[str]) -> CompileOptions:
         params=params,
         colors=colors,
         fabric_dims=given.fabric_dims,
-        fabric_offsets=given.fabric_offsets or (0, 0),
+        fabric_offsets=given.fabric_offsets,
         memcpy=given.memcpy,
         channels=given.channels or 0,
         width_west_buf=given.width_west_buf,

@@ -1,0 +1,57 @@
+"""`cslc`, as a script under `drykernel run` calls it.
+
+A refusal goes to the session, so it decides the verdict even if the script ignores the exit status.
+Warnings and `@comptime_print` are the compiler's own output.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+
+from drykernel.core.errors import DrykernelError, InvalidInputError
+from drykernel.core.session import current_session
+from drykernel.targets.cerebras.csl.errors import CompileError
+from drykernel.targets.cerebras.csl.flags import output_directory, parse_flags
+from drykernel.targets.cerebras.csl.layout import compile_project
+from drykernel.targets.cerebras.csl.unit import Sources
+from drykernel.targets.cerebras.stored import discard_program, save_program
+
+
+def _write_output(sources: Sources) -> None:
+    sys.stdout.writelines(f"{line}\n" for line in sources.printed)
+    sys.stdout.flush()
+    for text, span in sources.warnings:
+        place = "" if span is None else f"{span.file}:{span.line}:{span.column + 1}: "
+        sys.stderr.write(f"{place}warning: {text}\n")
+
+
+def _compile(argv: Sequence[str]) -> None:
+    try:
+        options = parse_flags(argv)
+    except DrykernelError:
+        discard_program(output_directory(argv))
+        raise
+    # First, so that neither an error nor an interruption leaves an older program to be run.
+    discard_program(options.output)
+    sources = Sources(options.import_paths)
+    try:
+        stored, findings = compile_project(options, sources)
+    finally:
+        _write_output(sources)
+    if options.warnings_as_errors and sources.warnings:
+        text, span = next(iter(sources.warnings))
+        raise InvalidInputError(f"{text} (--warnings-as-errors)", span)
+    save_program(stored, options.output)
+    for finding in findings:
+        current_session().report(finding)
+
+
+def main(argv: Sequence[str]) -> int:
+    """Compile with these arguments, inside a session. Returns the exit status."""
+    try:
+        _compile(argv)
+    except DrykernelError as error:
+        current_session().refuse(error.refusal() if isinstance(error, CompileError) else error)
+        return 1
+    return 0

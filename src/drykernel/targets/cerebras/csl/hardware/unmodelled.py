@@ -1,0 +1,30 @@
+"""Documented builtins that are refused by name, when compilation reaches one."""
+
+from __future__ import annotations
+
+from drykernel.targets.cerebras.csl.errors import NotModelledError
+from drykernel.targets.cerebras.csl.registry import MANY, Call, builtin
+
+_REGISTERS = "raw configuration registers"
+_OWN_SERVER = "a program's own server for the host's calls"
+UNMODELLED = {
+    "get_config": _REGISTERS,
+    "set_config": _REGISTERS,
+    "get_config_unchecked": _REGISTERS,
+    "set_config_unchecked": _REGISTERS,
+    "get_filter_id": "the numbering of filters",
+    "rpc": _OWN_SERVER,
+    "get_symbol_value": _OWN_SERVER,
+    "get_tensor_ptr": _OWN_SERVER,
+    "set_active_prng": "several generators on one PE",
+    "dfilt": "dropping data wavelets at a queue",
+    "bind_rotating_tasks": "task rotation",
+}
+
+
+def _refuse(call: Call) -> None:
+    raise NotModelledError(f"`@{call.name}` is not modelled ({UNMODELLED[call.name]})", call.span)
+
+
+for _name in UNMODELLED:
+    builtin(_name, 0, MANY, lazy=True)(_refuse)
