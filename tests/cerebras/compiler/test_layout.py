@@ -168,5 +168,14 @@ def test_nearly_full_memory_is_a_warning(project):
     assert (finding.kind, finding.severity) == (Kind.CAPACITY, Severity.WARNING)
 
 
+def test_an_imported_file_evaluates_only_the_globals_in_use_and_its_imports(project):
+    (project.folder / "inner.csl").write_text(using(2))
+    (project.folder / "outer.csl").write_text("""param c = {}; const inner = @import_module("inner.csl");
+var buffer: [20000]u32; const fifo = @allocate_fifo(buffer);
+var unused = @get_dsd(fabin_dsd, .{ .extent = 1, .fabric_color = c });""")
+    [program] = project.compile('const outer = @import_module("outer.csl");').image.programs
+    assert (len(program.tasks), program.fifos) == (1, [])
+
+
 def test_unused_globals_take_no_memory(project):
     assert project.compile("var unused: [20000]f32;").image.programs[0].device_bytes == 0

@@ -26,6 +26,14 @@ Item = syntax.Declaration | syntax.Function
 _INTEGER_TYPE = re.compile(r"[iu](0|[1-9]\d{0,7})")
 
 
+def _has_import(part: object) -> bool:
+    if isinstance(part, syntax.BuiltinCall) and part.name == "import_module":
+        return True
+    if isinstance(part, syntax.Node):
+        return any(map(_has_import, vars(part).values()))
+    return isinstance(part, list | tuple) and any(map(_has_import, part))
+
+
 class Module:
     def __init__(
         self,
@@ -204,7 +212,11 @@ class Module:
         return unit.linked[name]
 
     def evaluate_globals(self) -> None:
-        """Functions, `extern` variables and params that were given no value wait until they are used."""
+        """Functions, `extern` variables and params that were given no value wait until they are used.
+
+        So do the globals of an imported file, which the vendor's examples leave ill-typed where they are
+        unused. Its own imports cannot wait, since their `comptime` blocks must run.
+        """
         items = sorted(self.file.declarations.values(), key=lambda item: item.storage != "export")
         for item in items:
             unset = (
@@ -213,6 +225,8 @@ class Module:
                 and item.name not in self.params
             )
             waits = isinstance(item, syntax.Function) or item.storage == "extern" or unset
+            if self.parent is not None and isinstance(item, syntax.Declaration) and item.keyword != "param":
+                waits = waits or not _has_import(item.value)
             if item.storage == "export" or not waits:
                 self.lookup(item.name, self.unit)
 
