@@ -6,6 +6,7 @@ Warnings and `@comptime_print` are the compiler's own output.
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Sequence
 
@@ -18,12 +19,17 @@ from drykernel.targets.cerebras.csl.unit import Sources
 from drykernel.targets.cerebras.stored import discard_program, save_program
 
 
+def _with_short_paths(text: str) -> str:
+    here = os.getcwd()
+    return text if here == os.sep else text.replace(here + os.sep, "")
+
+
 def _write_output(sources: Sources) -> None:
     sys.stdout.writelines(f"{line}\n" for line in sources.printed)
     sys.stdout.flush()
     for text, span in sources.warnings:
         place = "" if span is None else f"{span.file}:{span.line}:{span.column + 1}: "
-        sys.stderr.write(f"{place}warning: {text}\n")
+        sys.stderr.write(_with_short_paths(f"{place}warning: {text}\n"))
 
 
 def _compile(argv: Sequence[str]) -> None:
@@ -52,6 +58,7 @@ def main(argv: Sequence[str]) -> int:
     try:
         _compile(argv)
     except DrykernelError as error:
-        current_session().refuse(error.refusal() if isinstance(error, CompileError) else error)
+        refusal = error.refusal() if isinstance(error, CompileError) else error
+        current_session().refuse(type(refusal)(_with_short_paths(refusal.message), refusal.span))
         return 1
     return 0

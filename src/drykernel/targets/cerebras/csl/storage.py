@@ -6,6 +6,7 @@ from typing import Any
 
 from drykernel.targets.cerebras.csl import types, unions, values
 from drykernel.targets.cerebras.csl.coercion import retyped
+from drykernel.targets.cerebras.csl.derived import Derived
 from drykernel.targets.cerebras.csl.encoding import part_offset
 from drykernel.targets.cerebras.csl.errors import CompileError
 from drykernel.targets.cerebras.csl.frames import Frame
@@ -227,6 +228,9 @@ def _path_to(whole: Type, offset_bytes: int, wanted: Type) -> Path | None:
 
 def offset_pointer(frame: Frame, pointer: Value, count: Value, step_bytes: int, to: Type) -> Value:
     """A pointer moved by `count` steps. It keeps its bounds, and is known if both operands are."""
+    if isinstance(count, Derived) and not frame.comptime:
+        # Read at run time, so that PEs with different offsets can share the program.
+        count = Register(count.type, frame.emitter().scalar(count))
     if count.known and count.data == 0:
         return retyped(pointer, to)
     if count.known and isinstance(address := pointer.data, Address):

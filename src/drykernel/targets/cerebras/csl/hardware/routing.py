@@ -14,6 +14,7 @@ from drykernel.targets.cerebras.image.routes import ColorConfig, CounterFilter, 
 
 _TX_SHIFT = 5
 """A route as one integer, which `<directions>` builds, has the rx mask below the tx mask."""
+_MAX_REMEMBERED = 1 << 14
 _POSITIONS = ("pos1", "pos2", "pos3")
 _SWITCH_FIELDS = (*_POSITIONS, "current_switch_pos", "ring_mode", "pop_mode")
 _POP_MODES = {mode.name.lower(): mode for mode in PopMode}
@@ -129,16 +130,16 @@ def _check_switches(call: Call, color: int, config: ColorConfig) -> None:
 
 def _config_number(call: Call, layout: Layout, value: Value) -> int:
     """A layout sets a few configurations on very many PEs, so each is parsed once."""
-    site = id(call.node)
-    last = layout.last_configs.get(site)
-    if last is not None and last[0] is value.data:
-        return last[1]
-    key = site, values.key(value)
-    number = layout.config_numbers.get(key)
+    numbers = layout.config_numbers
+    number = numbers.get((call.node, value))
     if number is None:
-        layout.configs.append(_color_config(call, value))
-        number = layout.config_numbers[key] = len(layout.configs) - 1
-    layout.last_configs[site] = value.data, number
+        key = call.node, values.key(value)
+        number = numbers.get(key)
+        if number is None:
+            layout.configs.append(_color_config(call, value))
+            number = numbers[key] = len(layout.configs) - 1
+        if len(numbers) < _MAX_REMEMBERED:
+            numbers[call.node, value] = number
     return number
 
 

@@ -49,8 +49,7 @@ class Layout:
     runs_top_file: bool = False
     configs: list[ColorConfig] = field(default_factory=list)
     config_numbers: dict[Hashable, int] = field(default_factory=dict)
-    last_configs: dict[int, tuple[object, int]] = field(default_factory=dict)
-    """By call site: the data of the configuration that it last set, and that one's number."""
+    """By call site and content, and for speed also by call site and the very value."""
     tile_files: dict[tuple[str, str], str] = field(default_factory=dict)
     names: dict[str, ExportedName] = field(default_factory=dict)
     name_types: dict[str, Type] = field(default_factory=dict)
