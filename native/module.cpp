@@ -3,6 +3,7 @@
 namespace dk {
 void bind_core(nanobind::module_& module);
 void bind_gpu(nanobind::module_ module);
+void bind_wafer(nanobind::module_ module);
 void bind_oracle(nanobind::module_ module);
 }  // namespace dk
 
@@ -11,5 +12,6 @@ NB_MODULE(_native, module) {
     nanobind::set_leak_warnings(false);
     dk::bind_core(module);
     dk::bind_gpu(module.def_submodule("gpu"));
+    dk::bind_wafer(module.def_submodule("wafer"));
     dk::bind_oracle(module.def_submodule("oracle"));
 }

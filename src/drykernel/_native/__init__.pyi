@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from . import gpu as gpu
 from . import oracle as oracle
+from . import wafer as wafer
 
 MAX_SITES: int
 SITE_BYTES: int

@@ -96,7 +96,7 @@ class Op(_Numbered):
 
     ACTIVATE = auto()  # task id a
     BLOCK = auto()  # task id a, which is also a WSE-2 color's or a WSE-3 input queue's number
-    UNBLOCK = auto()
+    UNBLOCK = auto()  # for both, NUM_TASK_IDS + n stands for microthread n
     VECTOR = auto()  # a DSD operation: see `Assembler.vector`
     LOAD_DSR = auto()  # see `Assembler.load_dsr`
     # For `@map`. The operand is register b, an Operand(imm); c is the number of the element.

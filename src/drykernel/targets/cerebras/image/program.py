@@ -16,7 +16,7 @@ NO_FUNCTION = 0
 
 @dataclass(frozen=True)
 class Symbol:
-    """A variable in memory, for reports and for the debugger. A local's address is its offset in the frame."""
+    """A variable in memory, for reports and for the debugger. A local's address is within its frame."""
 
     name: str
     address: int

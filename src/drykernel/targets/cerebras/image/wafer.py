@@ -28,6 +28,8 @@ class WaferImage:
     """The colors on which the host streams to PEs. They need no route."""
     streams_out: tuple[int, ...] = ()
     """The colors on which PEs stream to the host."""
+    buffer_columns: tuple[int, int] = (0, 0)
+    """Columns of memcpy's buffers, west and east, which lengthen the streams' paths."""
 
     @property
     def width(self) -> int:

@@ -55,6 +55,8 @@ class CopyOut(Transfer):
     item_bytes: int = 4
     writers: NDArray[np.uint16] | None = None
     """Filled in, in the shape of `words`: who last wrote each item. See `Machine.writer`."""
+    write_counts: NDArray[np.uint8] | None = None
+    """Likewise: how often the PE wrote each, counted afresh after the host has set or read it."""
 
 
 @dataclass(eq=False)

@@ -1,0 +1,253 @@
+// What a running wafer consists of. Whatever only a busy PE needs is borrowed from a pool.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+
+#include "wafer/program.hpp"
+
+namespace dk::wafer {
+
+struct Pe;
+
+constexpr uint32_t kFromHost = 0xffffff;
+
+struct Wavelet {
+    uint32_t data;
+    // The number of the PE that sent it, or kFromHost.
+    uint32_t origin : 24;
+    uint32_t control : 1;
+    uint32_t advances_switch : 1;
+};
+
+// A queue of wavelets, which has storage only while it holds some.
+struct Ring {
+    static constexpr uint32_t kCapacity = 32;
+    uint32_t block = 0;
+    uint8_t head = 0, count = 0;
+};
+
+class RingPool {
+  public:
+    const Wavelet& front(const Ring& ring) const { return store_[ring.block + ring.head]; }
+
+    void push(Ring& ring, Wavelet wavelet) {
+        if (!ring.count) {
+            if (free_.empty()) grow();
+            ring.block = free_.back();
+            ring.head = 0;
+            free_.pop_back();
+        }
+        store_[ring.block + (ring.head + ring.count++) % Ring::kCapacity] = wavelet;
+    }
+
+    Wavelet pop(Ring& ring) {
+        Wavelet wavelet = front(ring);
+        ring.head = (ring.head + 1) % Ring::kCapacity;
+        if (!--ring.count) free_.push_back(ring.block);
+        return wavelet;
+    }
+
+  private:
+    void grow() {
+        free_.push_back(uint32_t(store_.size()));
+        store_.resize(store_.size() + Ring::kCapacity);
+    }
+
+    std::vector<Wavelet> store_;
+    std::vector<uint32_t> free_;
+};
+
+// The host's end of a streaming color at one PE.
+struct HostPipe {
+    bool inbound = false;
+    std::deque<uint32_t> words;
+    // Outbound: who sent each word not yet read, and how many words the host is asking for.
+    std::deque<uint16_t> sites;
+    size_t wanted = 0;
+};
+
+// One color in one router. The output queue is the far part of the ramp's port, and `inbox` the input queue.
+struct Lane {
+    uint8_t rx = 0, tx = 0;
+    // The ports that hold wavelets, and those whose senders wait for room.
+    uint8_t filled = 0, awaited = 0;
+    uint8_t color = 0, inbox_depth = 0, output_depth = 0, last_port = kPorts;
+    bool queued = false;
+    // No filter, host pipe or second input: data wavelets need no closer look.
+    bool plain = true;
+    Ring ports[kPorts], inbox;
+    Lane* next[4] = {};
+    // Null for the dead end beyond the rectangle's edge.
+    Pe* pe = nullptr;
+    ColorConfig config;
+    // Since the last launch.
+    uint32_t sent = 0, received = 0;
+    uint32_t send_site = 0, last_origin = 0;
+    uint64_t last_time = 0;
+    std::unique_ptr<HostPipe> pipe;
+};
+
+// `diagnose/faults.py` has the same names, and says what `values` hold for each.
+// clang-format off
+enum class FaultKind : uint8_t {
+    access_bounds, index_bounds, vector_bounds, copy_bounds, missing_symbol, dangling_local, stack_overflow,
+    undefined_value, unset_descriptor, assertion, divide_by_zero, bad_call, bad_id, refusal, fifo_fault,
+    transfer_race, host_race, early_read, incomplete_read, merged_activation, colliding_inputs,
+    microthread_conflict, queue_conflict, dsr_conflict, queue_not_empty, reserved_resource,
+    unbound_queue, wrong_queue_color, no_ramp, missing_index, busy_stream,
+};
+// clang-format on
+
+struct Fault {
+    FaultKind kind;
+    bool error = true;
+    uint32_t site = 0, other_site = 0;
+    Pointer where{};
+    std::array<int64_t, 4> values{};
+    // For a place in a frame: whose frame it is, and where that starts.
+    uint32_t function = 0;
+    int32_t frame_start = 0;
+    uint64_t count = 0;
+    std::vector<uint32_t> pes{};
+};
+
+// One operand of a running DSD operation.
+struct Cursor {
+    DsdKind kind = DsdKind::unset;
+    uint8_t width = 0, rank = 1, queue = kNoId, dsr = kNoId;
+    bool saves_address = false;
+    uint16_t flags = 0;
+    Pointer at{};
+    int32_t first = 0, wrap_start = 0, wrap_end = 0;
+    int32_t strides[4] = {};
+    uint16_t extents[4] = {}, counters[4] = {};
+    uint32_t length = 0;
+    // A scalar operand, or the half of a wavelet that two elements share.
+    uint32_t value = 0;
+    Lane* lane = nullptr;
+
+    bool in_memory() const { return kind == DsdKind::memory || kind == DsdKind::circular; }
+
+    void step() {
+        int axis = 0;
+        while (axis + 1 < rank && ++counters[axis] == extents[axis]) counters[axis++] = 0;
+        at.address += strides[axis];
+        if (kind == DsdKind::circular && at.address >= wrap_end) at.address = wrap_start;
+    }
+};
+
+// A touch of memory that a receive has yet to fill. It is a race unless it may have caused that wavelet.
+struct Suspicion {
+    Fault fault;
+    uint32_t element;
+    uint64_t time;
+};
+
+// A DSD operation under way, on the core or on a microthread. Operand 0 is the destination.
+struct Transfer {
+    VectorOp op = VectorOp::mov32;
+    Scalar half = Scalar::f16;
+    uint8_t num_operands = 0;
+    Options options;
+    bool names_microthread = false;
+    // Held back until the task that started it returns or waits.
+    bool dormant = false;
+    bool reduces = false, succeeded = true, met_control = false;
+    uint16_t index = 0;
+    uint32_t site = 0, length = 0, moved = 0, last_origin = 0;
+    uint64_t task_run = 0;
+    Cursor operands[4];
+    std::vector<Suspicion> suspicions;
+
+    const Cursor* find(DsdKind kind, int from = 0) const {
+        for (int at = from; at < num_operands; ++at)
+            if (operands[at].kind == kind) return &operands[at];
+        return nullptr;
+    }
+    bool moves_only() const { return op <= VectorOp::fmovs; }
+};
+
+struct Register {
+    uint64_t bits;
+    // 0, or where the value that was never set comes from: a site, with kDeclared if that declares it.
+    uint64_t unset;
+};
+constexpr uint64_t kDeclared = 1ull << 32;
+
+struct Frame {
+    uint32_t function, pc, first_register;
+    int32_t start;
+};
+
+enum class Wait : uint8_t { nothing, operation, resource, spinning };
+
+// A running task.
+struct Core {
+    std::vector<Frame> frames;
+    std::vector<Register> registers;
+    std::vector<uint8_t> stack, unset;
+    Wait wait = Wait::nothing;
+    bool operating = false, conflict_told = false;
+    Transfer operation;
+    uint64_t task_run = 0;
+};
+
+// Brent's cycle search over a PE's whole state. A state that returns with no outside event between is proof.
+struct Snapshot {
+    uint64_t task_run = 0, next_at = 0, place = 0, activated = 0, blocked = 0;
+    size_t differing = 0;
+    std::vector<Register> registers;
+    std::vector<uint8_t> data, stack;
+};
+
+// Memory that the PE used while the host was already free to copy.
+struct LateAccess {
+    int32_t start, end;
+    uint32_t site;
+    bool by_transfer, writes;
+    uint64_t time;
+};
+
+struct Pe {
+    const Program* program = nullptr;
+    uint32_t number = 0;
+    bool ready = false, moving = false, halted = false, commands_blocked = false, carry = false;
+    // Its tasks activate each other for ever and change nothing.
+    bool circling = false;
+    uint8_t last_task = kTaskIds - 1, flushing = 0, flushed = 0, blocked_microthreads = 0;
+    std::array<uint8_t, kQueues> input_colors{}, output_colors{};
+    // Masks of colors: those with wavelets in the input queue, and those whose teardown handler is due.
+    uint32_t arrived = 0, torn_down = 0;
+    uint64_t activated = 0, blocked = 0;
+    // The function that the host has launched: still to start, and the latest.
+    uint32_t due_launch = 0, launched = 0, last_function = 0;
+    uint32_t library_call = 0, unblock_site = 0, random = 1;
+    // Counts what a repeating state would not show: wavelets, output, clock readings.
+    uint64_t events = 0, events_seen = 0;
+    // Loop rounds and task starts since the last event.
+    uint64_t quiet_rounds = 0;
+    uint64_t heard_time = 0, sent_time = 0, unblock_time = 0;
+    uint64_t computed = 0, tasks_run = 0;
+    std::vector<uint8_t> data;
+    // For each 16-bit word: the site that wrote it last, and how often it was written.
+    std::vector<uint16_t> writers;
+    std::vector<uint8_t> write_counts;
+    std::unique_ptr<Core> core;
+    std::vector<std::unique_ptr<Transfer>> transfers;
+    std::vector<Fifo> fifos;
+    std::vector<Dsr> dsrs;
+    std::vector<LateAccess> late;
+    std::unique_ptr<Snapshot> snapshot;
+    std::shared_ptr<const std::vector<uint64_t>> launch_arguments;
+    Lane* lanes[kColors] = {};
+
+    bool in_task() const { return core && !core->frames.empty(); }
+};
+
+constexpr uint16_t kHostWriter = 0xffff;
+// In a count of writes: the host has read the word, so the next write is the first again.
+constexpr uint8_t kReadSince = 0x80;
+
+}  // namespace dk::wafer

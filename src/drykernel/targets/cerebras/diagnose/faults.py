@@ -1,0 +1,83 @@
+"""Words the faults that the cores record, and gathers each cause over all the PEs that it strikes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from drykernel._native import wafer as native
+from drykernel.core.errors import UnsupportedError
+from drykernel.core.findings import Finding
+from drykernel.core.session import current_session
+from drykernel.targets.cerebras.diagnose import memory, ordering, resources
+from drykernel.targets.cerebras.diagnose.case import Case
+from drykernel.targets.cerebras.diagnose.scene import Scene
+from drykernel.targets.cerebras.image.bytecode import NONE
+from drykernel.targets.cerebras.machine.commands import Command
+
+
+def _refusal(case: Case) -> Finding:
+    message = case.values[0]
+    what = "`@map` over a DSD with `.simd_mode`" if message == NONE else case.program.messages[message].text
+    text = what if "not modelled" in what else f"{what} is not modelled"
+    raise current_session().refuse(UnsupportedError(text, case.span))
+
+
+# In the order of FaultKind, in native/wafer/state.hpp.
+_WORDINGS: tuple[Callable[[Case], Finding], ...] = (
+    memory.access_bounds,
+    memory.index_bounds,
+    memory.vector_bounds,
+    memory.copy_bounds,
+    memory.missing_symbol,
+    memory.dangling_local,
+    memory.stack_overflow,
+    memory.undefined_value,
+    memory.unset_descriptor,
+    resources.assertion,
+    resources.divide_by_zero,
+    resources.bad_call,
+    resources.bad_id,
+    _refusal,
+    resources.fifo_fault,
+    ordering.transfer_race,
+    ordering.host_race,
+    ordering.early_read,
+    ordering.incomplete_read,
+    ordering.merged_activation,
+    ordering.colliding_inputs,
+    resources.microthread_conflict,
+    resources.queue_conflict,
+    resources.dsr_conflict,
+    resources.queue_not_empty,
+    resources.reserved_resource,
+    resources.unbound_queue,
+    resources.wrong_queue_color,
+    resources.no_ramp,
+    resources.missing_index,
+    resources.busy_stream,
+)
+
+
+class FaultLog:
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+        self._causes: dict[object, tuple[Finding, set[int]]] = {}
+
+    def report(self, faults: Sequence[native.Fault], command: Command | None) -> None:
+        counts: dict[object, int] = {}
+        # Refusals come last, since they raise.
+        for fault in sorted(faults, key=lambda fault: _WORDINGS[fault.kind] is _refusal):
+            if _WORDINGS[fault.kind] is _refusal:
+                self._tell(counts)
+            finding = _WORDINGS[fault.kind](Case(self._scene, fault, command))
+            key = finding.cause, finding.severity
+            self._causes.setdefault(key, (finding, set()))[1].update(fault.pes)
+            counts[key] = counts.get(key, 0) + fault.count
+        self._tell(counts)
+
+    def _tell(self, counts: dict[object, int]) -> None:
+        for key, count in counts.items():
+            finding, pes = self._causes[key]
+            extent = (f"this happens on {self._scene.region(pes)}",) if len(pes) > 1 else ()
+            current_session().report(replace(finding, count=count, notes=finding.notes + extent), revise=True)

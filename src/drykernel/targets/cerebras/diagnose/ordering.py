@@ -1,0 +1,96 @@
+"""Faults of order: memory that a transfer still holds, and a host that comes too soon."""
+
+from __future__ import annotations
+
+from drykernel.core.findings import Finding, Kind
+from drykernel.targets.cerebras.diagnose.case import Case
+from drykernel.targets.cerebras.diagnose.routes import PORT_NAMES
+from drykernel.targets.cerebras.diagnose.scene import host_at
+
+_UNBLOCK_LATER = "call `unblock_cmd_stream()` from the task that the transfer's `.activate` names"
+_SLOW_HOST = "this run let the wafer come to rest before the copy, so its values may well be right"
+
+
+def transfer_race(case: Case) -> Finding:
+    writes, fills, moved, length = case.values
+    done, verb = "written" if writes else "read", "fill" if fills else "read"
+    doubt = "with deeper routers, or with an order that other PEs keep, the two may never meet"
+    return case.finding(
+        Kind.RACE,
+        f"{case.spot.element} is {done} while a transfer has yet to {verb} it",
+        case.here(f"{done} by {{pe}}")
+        + case.there(f"this transfer has moved {moved:,} of {length:,} elements"),
+        (*case.spot.declaration, "" if case.fault.error else doubt),
+        "an asynchronous operation returns at once: touch the buffer in the task that its `.activate` names",
+    )
+
+
+def host_race(case: Case) -> Finding:
+    verb = "filling" if case.values[1] else "reading"
+    return case.finding(
+        Kind.RACE,
+        f"the host writes {case.spot.element} while a transfer on {case.actor} may still be {verb} it",
+        host_at(case.command, "written by the host")
+        + case.here("{pe} starts the transfer")
+        + case.there("{pe} lets the host go on before it has ended"),
+        [_SLOW_HOST],
+        _UNBLOCK_LATER,
+    )
+
+
+def early_read(case: Case) -> Finding:
+    by_transfer = case.values[0]
+    writer = "a transfer" if by_transfer else "a task"
+    reason = "only `unblock_cmd_stream()` orders a copy after a PE's work, and only for that PE"
+    advice = _UNBLOCK_LATER if by_transfer else "call `unblock_cmd_stream()` after the last write"
+    return case.finding(
+        Kind.EARLY_READ,
+        f"the host may read {case.spot.element} on {case.actor} before {writer} has written it",
+        host_at(case.command, "read by the host")
+        + case.here(f"written by {{pe}}{', asynchronously' if by_transfer else ''}")
+        + case.there("{pe} lets the host go on before that"),
+        [reason, _SLOW_HOST],
+        advice
+        if case.fault.other_site
+        else "launch a function that unblocks the command stream once the work is done",
+    )
+
+
+def incomplete_read(case: Case) -> Finding:
+    moved, length = case.values[:2]
+    return case.finding(
+        Kind.EARLY_READ,
+        f"the host reads {case.spot.name} on {case.actor} while a transfer has filled only part of it",
+        host_at(case.command, "read by the host")
+        + case.here(f"{{pe}} has got {moved:,} of {length:,} elements"),
+        help=_UNBLOCK_LATER,
+    )
+
+
+def merged_activation(case: Case) -> Finding:
+    task = case.scene.task_name(case.pe, case.values[0])
+    note = "a task id has one flag, not a count: two activations with no run between them give one run"
+    if case.values[1]:
+        return case.finding(
+            Kind.RACE,
+            f"two unfinished transfers on {case.actor} both activate {task}",
+            case.here("{pe} starts the second") + case.there("and the first is still under way"),
+            [note],
+            "to wait for both, block the task, and let one transfer `.unblock` it and the other `.activate` it",
+        )
+    message = f"{task} is activated on {case.actor} while its last activation still waits"
+    return case.finding(Kind.RACE, message, case.here("activated again by {pe}"), [note])
+
+
+def colliding_inputs(case: Case) -> Finding:
+    color, router, port, earlier_port = case.values
+    config = case.scene.image.config_at(*case.scene.position(router), color)
+    sides = f"{PORT_NAMES[earlier_port]} and {PORT_NAMES[port]}"
+    return case.finding(
+        Kind.RACE,
+        f"wavelets of color {color} may reach {case.scene.name(router)} from {sides} at once",
+        case.scene.mark_span(router, config.span if config else None, "{pe} takes the color from both")
+        + case.here("{pe} sends without having heard of the other"),
+        ["what a router does with two wavelets of one color at once is undefined"],
+        "give each direction a color of its own, or let the senders take turns",
+    )
