@@ -1,0 +1,67 @@
+"""What to compile: a target's way of compiling (`Recipe`), and one library of the user's code (`Unit`)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+Defines = tuple[tuple[str, str], ...]
+"""Macros as (name, replacement). A name may have parameters, and a replacement may span lines."""
+
+
+@dataclass(frozen=True)
+class Vendor:
+    """How to tell a vendor's feature that our headers lack (unsupported) from a mistake (invalid)."""
+
+    name: str
+    headers: str = ""
+    """A regular expression for the start of the vendor's header names, as an `#include` spells them."""
+    names: str = ""
+    """A regular expression for whole undeclared names that are the vendor's."""
+    scopes: str = ""
+    """A regular expression for the start of the vendor's namespaces and classes, with their qualifiers."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A target's way of compiling one sort of code. Each distinct recipe has its own precompiled header."""
+
+    include_dirs: tuple[Path, ...] = ()
+    """The target's headers. They are searched before the user's, and never appear in a report."""
+    prelude: Path | None = None
+    """A header that is precompiled and comes before all else. It sees these `defines`, but not a unit's."""
+    defines: Defines = ()
+    flags: tuple[str, ...] = ()
+    """Further flags that both g++ and clang++ take. They come last, so `-O1` here replaces `-Og`."""
+    checked: bool = True
+    """Whether loads and stores call the access hooks."""
+    narrow_pointers: bool = False
+    """Whether a pointer may be cast to a 32-bit integer, as code for a 32-bit processor does."""
+    vendor: Vendor | None = None
+
+
+@dataclass(frozen=True)
+class Unit:
+    """The sources of one library. Each is compiled as: prelude, `defines`, `before`, the source, `after`."""
+
+    recipe: Recipe
+    sources: tuple[Path, ...]
+    defines: Defines = ()
+    include_dirs: tuple[Path, ...] = ()
+    before: str = ""
+    """Generated C++, such as compile-time arguments and the includes that depend on them."""
+    after: str = ""
+    """Generated C++, such as a `DRYKERNEL_EXPORT` function that calls the user's kernel."""
+
+
+@dataclass(frozen=True)
+class Program:
+    """A C++ program as the command line gives it. A target's C++ entry point takes one."""
+
+    sources: tuple[Path, ...]
+    include_dirs: tuple[Path, ...] = ()
+    defines: Defines = ()
+    arguments: tuple[str, ...] = ()
+
+    def unit(self, recipe: Recipe) -> Unit:
+        return Unit(recipe, self.sources, self.defines, self.include_dirs)
