@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from drykernel.oracle.collectives import loops
+from drykernel.oracle import loops
 from drykernel.oracle.layouts import Indices
 from drykernel.oracle.tolerances import Tolerance
 

@@ -16,7 +16,7 @@ FAULTS = {
     "ranks 1, 6 are missing from rows 16-31": lambda x: sum(without(x, 1, 6)),
     "rank 2 is missing and rank 4 was added twice in rows 16-31": lambda x: sum(without(x, 2)) + x[4],
     "only rank 1's input is in rows 16-31: nothing was reduced there": lambda x: x[1],
-    "only zeros are in rows 16-31, as if nothing was written there": lambda x: 0 * x[0],
+    "the wrong values in rows 16-31 are all zero, as if nothing was written there": lambda x: 0 * x[0],
     "the maximum was taken in rows 16-31, not the sum": lambda x: np.max(x, axis=0),
 }
 

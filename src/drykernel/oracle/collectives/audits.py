@@ -9,7 +9,8 @@ import numpy as np
 
 from drykernel.core.findings import Finding, Kind, Severity
 from drykernel.core.wording import counted, subscripted
-from drykernel.oracle.collectives import loops, storage
+from drykernel.oracle import loops
+from drykernel.oracle.collectives import storage
 from drykernel.oracle.collectives.judge import Standard
 from drykernel.oracle.collectives.operations import REDUCING, Collective
 from drykernel.oracle.collectives.parts import REDUCED, Truth, claims

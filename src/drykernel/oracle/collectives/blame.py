@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drykernel.core.wording import counted
-from drykernel.oracle.collectives import loops, suspects
+from drykernel.oracle import loops
+from drykernel.oracle.collectives import suspects
 from drykernel.oracle.collectives.judge import Sample, Standard, Tally
 from drykernel.oracle.collectives.operations import Collective
 from drykernel.oracle.collectives.parts import Cut, Part, Truth

@@ -14,11 +14,11 @@ import numpy as np
 
 from drykernel.core.errors import InvalidInputError
 from drykernel.oracle.collectives import config, inputs, parts, storage
-from drykernel.oracle.collectives.loops import Array
 from drykernel.oracle.collectives.operations import Collective
 from drykernel.oracle.collectives.parts import Part, Truth
 from drykernel.oracle.collectives.team import Team
 from drykernel.oracle.files import open_raw
+from drykernel.oracle.loops import Array
 from drykernel.oracle.shapes import Shape
 
 DEFAULT_SEED = 42

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from drykernel._native import oracle as native
 from drykernel.core.errors import InvalidInputError
-from drykernel.oracle.collectives.loops import Array, precision
 from drykernel.oracle.collectives.operations import REDUCING, Collective
 from drykernel.oracle.collectives.storage import Window
+from drykernel.oracle.loops import Array, precision
 
 KINDS = ("random", "position")
 Draw = tuple[int, Window, Callable[[], Array]]

@@ -10,13 +10,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from drykernel.oracle.collectives import loops, storage
-from drykernel.oracle.collectives.loops import Array
+from drykernel.oracle import loops
+from drykernel.oracle.collectives import storage
 from drykernel.oracle.collectives.operations import Collective
 from drykernel.oracle.collectives.parts import Cut, Limits, Truth
 from drykernel.oracle.collectives.stages import Target
 from drykernel.oracle.collectives.storage import Window
 from drykernel.oracle.collectives.team import Team
+from drykernel.oracle.loops import Array
 from drykernel.oracle.mismatches import MAX_LISTED, Comparison, Mismatch
 from drykernel.oracle.tolerances import EXACT, Tolerance
 

@@ -11,10 +11,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from drykernel.oracle.collectives import loops, storage
-from drykernel.oracle.collectives.loops import Array
+from drykernel.oracle import loops
+from drykernel.oracle.collectives import storage
 from drykernel.oracle.collectives.operations import SCATTERING, Collective
 from drykernel.oracle.collectives.storage import Positions, Window
+from drykernel.oracle.loops import Array
 from drykernel.oracle.partitions import ceil_div, split
 from drykernel.oracle.shapes import Shape
 

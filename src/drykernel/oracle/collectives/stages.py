@@ -5,6 +5,7 @@ Every size is checked here, before any value is read.
 
 from __future__ import annotations
 
+import filecmp
 import itertools
 import os
 import re
@@ -40,6 +41,8 @@ class Stage:
     name: str
     op: str | None
     """The collective whose result on the inputs the stage leaves, if that is known."""
+    roles: tuple[str, ...] = ("golden", "output")
+    """Which of the files with its label are its own."""
     goldens: list[Target] = field(default_factory=list)
     outputs: list[Target] = field(default_factory=list)
     from_inputs: bool = False
@@ -60,7 +63,9 @@ class Survey:
             {r for ranks in self._found.values() for r in ranks if r >= collective.ranks}
         )
         labels = {label for label, role in self._found if role != "input"} | {""}
-        self.all = sorted((self._stage(label, labels) for label in labels), key=_order)
+        self.all = [self._stage(label, labels) for label in labels]
+        self._set_shares_apart()
+        self.all.sort(key=_order)
         self.stages = self.all if wanted is None else self._chosen(wanted)
         for stage in self.stages:
             self._plan(stage)
@@ -84,6 +89,26 @@ class Survey:
             op = "all-reduce"  # What is gathered is the reduced shares.
         return Stage(label, name, op)
 
+    def _set_shares_apart(self) -> None:
+        """Beside a stage that has the sum, an all-reduce's plain goldens may be the first step's shares."""
+        plain = next(stage for stage in self.all if not stage.label)
+        labelled = [stage for stage in self.all if stage.label]
+        final = [stage for stage in labelled if stage.op == "all-reduce" and self._has(stage, "golden")]
+        if plain.op != "all-reduce" or not final or any(stage.name == "reduce-scatter" for stage in labelled):
+            return
+        goldens = [self._path(rank, "golden") for rank in self._receivers(plain)[:2]]
+        if (
+            len(goldens) < 2
+            or not all(map(Path.is_file, goldens))
+            or filecmp.cmp(goldens[0], goldens[1], shallow=False)
+        ):
+            return
+        if any(self._has(stage, "output") for stage in final):
+            plain.name = plain.op = "reduce-scatter"
+        else:
+            plain.roles = ("output",)
+            self.all.append(Stage("", "reduce-scatter", "reduce-scatter", ("golden",)))
+
     def _chosen(self, wanted: str) -> list[Stage]:
         name = _stage_name(wanted)
         chosen = [stage for stage in self.all if folded(stage.name) == folded(name)]
@@ -95,7 +120,8 @@ class Survey:
         return chosen
 
     def _has(self, stage: Stage, role: str) -> bool:
-        return any(rank in self._receivers(stage) for rank in self._found.get((stage.label, role), ()))
+        ranks = self._found.get((stage.label, role), ()) if role in stage.roles else ()
+        return any(rank in self._receivers(stage) for rank in ranks)
 
     def _receivers(self, stage: Stage) -> range:
         return parts.receivers(self._collective, stage.op or "")

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drykernel.core.errors import InvalidInputError
-from drykernel.oracle.collectives.loops import Array
 from drykernel.oracle.collectives.operations import Collective
+from drykernel.oracle.loops import Array
 
 Positions = int | NDArray[np.int64]
 """Where elements lie in a file: from this one on, or at each of these."""

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from drykernel.oracle.collectives import loops
-from drykernel.oracle.collectives.loops import Array
+from drykernel.oracle import loops
 from drykernel.oracle.collectives.operations import REDUCTIONS, Collective
 from drykernel.oracle.collectives.parts import REDUCED
 from drykernel.oracle.collectives.storage import ranks_text
+from drykernel.oracle.loops import Array
 
 MAX_RANKS = 256
 """Beyond this, trying each rank in turn takes too long."""
@@ -44,7 +44,7 @@ class Suspect:
         return np.asarray(marks == 0)
 
 
-ZEROS = Suspect("only zeros are in {}, as if nothing was written there")
+ZEROS = Suspect("the wrong values in {} are all zero, as if nothing was written there")
 
 
 def suspects(

@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-from drykernel.oracle.collectives.loops import usable_cores
+from drykernel.oracle.loops import usable_cores
 
 T = TypeVar("T")
 R = TypeVar("R")

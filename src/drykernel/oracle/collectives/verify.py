@@ -12,12 +12,12 @@ import numpy as np
 from drykernel.core.findings import Finding, Kind, Severity
 from drykernel.oracle.collectives import audits, storage
 from drykernel.oracle.collectives.judge import Standard, Tally, judge
-from drykernel.oracle.collectives.loops import Array
 from drykernel.oracle.collectives.operations import REDUCING, Collective
 from drykernel.oracle.collectives.parts import Claimed
 from drykernel.oracle.collectives.stages import Stage, Survey, Target
 from drykernel.oracle.collectives.team import Team
 from drykernel.oracle.files import open_raw
+from drykernel.oracle.loops import Array
 from drykernel.oracle.mismatches import Comparison
 from drykernel.oracle.tolerances import EXACT, Tolerance
 

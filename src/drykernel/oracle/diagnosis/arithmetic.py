@@ -84,7 +84,9 @@ def lost_precision(evidence: Evidence) -> str | None:
             )
 
         reach = evidence.reach(test)
-        if reach and (evidence.distinct > 1 or text.startswith("rounded to float")):
+        # One value may be another's rounding by chance, unless many digits agree.
+        telling = evidence.actual.number.is_float and text in ("rounded to float32", "rounded to float16")
+        if reach and (evidence.distinct > 1 or telling):
             return f"{reach.subject} are the expected ones {text}"
     return None
 

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from drykernel._native import oracle as native
-from drykernel.oracle.collectives import loops
+from drykernel.oracle import loops
 
 FLOATS = [
     np.dtype(name) for name in ("float64", "float32", "float16", "bfloat16", "float8_e5m2", "float8_e4m3fn")
