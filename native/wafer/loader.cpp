@@ -167,7 +167,8 @@ ColorConfig read_config(nb::handle image) {
 
 Program read_program(nb::handle image, const std::vector<bool>& user_sites, bool binds_queues) {
     Program program;
-    nb::bytes data(image.attr("data"));
+    auto data = nb::steal<nb::bytes>(PyBytes_FromObject(image.attr("data").ptr()));
+    if (!data.is_valid()) throw nb::python_error();
     require(data.size() <= kStackStart, "size");
     program.data.assign(data.c_str(), data.c_str() + data.size());
     for (nb::handle function : image.attr("functions"))
