@@ -23,8 +23,12 @@ def test_gemv_is_right_twice_in_a_row(project, capsys, arch, seed):
 
 
 def test_gemv_is_merged_on_the_fabric(project):
-    [launch] = project.example("gemv").launches
-    assert (launch.kernel, launch.count, launch.work["merge"]) == ("multiply", 2, "fabric")
+    launches = project.example("gemv").launches
+    assert [(launch.kernel, launch.work["merge"]) for launch in launches] == [("multiply", "fabric")] * 2
+    assert [[each["buffer"] for each in launch.work["identical_inputs"]] for launch in launches] == [
+        ["b"],
+        [],
+    ]
 
 
 @pytest.mark.parametrize("params", ["M:2,N:3", "M:2,N:0", "M:2,N:-2", "M:0,N:4", "M:-1,N:4"])

@@ -53,7 +53,7 @@ def test_reading_a_destination_is_an_early_read(project, line):
 )
 def test_near_misses_are_silent(project, lines):
     tracer = sys.gettrace()
-    report = project.run(START + lines + STOP)
+    report = project.run(START + "runtime.launch('work', nonblock=False)\n" + lines + STOP)
     assert (report.verdict, report.findings) == ("clean", []), report.text()
     assert sys.gettrace() is tracer
 

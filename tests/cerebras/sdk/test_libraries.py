@@ -148,3 +148,56 @@ def test_an_unmodelled_function_is_refused_only_where_it_is_called(project):
     report = project.run(LAUNCH, "time.get_perf_cntr(&stamp, 0);", declarations=declarations)
     assert report.verdict == "unsupported"
     assert "get_perf_cntr" in report.problems[0].message
+
+
+def test_complex_arithmetic(project):
+    declarations = 'const lib = @import_module("<complex>"); var two: f32 = 2.0;'
+    body = """
+        const a = lib.get_complex(two, 3.0);
+        const b = lib.get_complex_64(4.0, -1.0);
+        const product = lib.multiply_complex(a, b);
+        const back = lib.subtract_complex_64(lib.add_complex(a, b), b);
+        data = [4]f32{ product.real, product.imag, back.real, back.imag };
+    """
+    assert project.results(body, declarations=declarations).tolist() == [11, 10, 2, 3]
+
+
+def test_control_payloads(project):
+    declarations = 'const control = @import_module("<control>"); const op = control.opcode;'
+    body = """
+        data[0] = control.encode_control_task_payload(@get_control_task_id(40));
+        data[1] = control.encode_single_payload(op.SWITCH_ADV, true, {}, 7);
+        data[2] = control.encode_payload(2, [2]op{ op.NOP, op.TEARDOWN }, [2]bool{ false, false }, true, {});
+    """
+    got = project.results(body, declarations=declarations, element="u32", length=3)
+    assert got.tolist() == [40 << 16, 1 << 24 | 1 << 22 | 31 << 16 | 7, 3 << 25 | 31 << 16 | 0x9249]
+
+
+def test_dsd_ops_choose_by_type(project):
+    declarations = """
+        const ops = @import_module("<dsd_ops>");
+        var whole = [4]i16{ 1, 2, 3, 4 };
+        const source = @get_dsd(mem1d_dsd, .{ .base_address = &whole, .extent = 4 });
+        const all = @get_dsd(mem1d_dsd, .{ .base_address = &data, .extent = 4 });
+    """
+    body = """
+        ops.add(i16, i16, source, source, source, .{});
+        ops.convert(f32, i16, all, source, .{});
+        ops.fmac(f32, f32, all, all, all, @as(f32, 0.5), .{});
+        ops.neg(f32, all, all, .{});
+    """
+    assert project.results(body, declarations=declarations).tolist() == [-3, -6, -9, -12]
+
+
+def test_malloc_hands_out_disjoint_parts_of_its_arena(project):
+    declarations = 'const arena = @import_module("<malloc>", .{ .buffer_num_words = 8 });'
+    body = """
+        const first = arena.malloc_f32(2);
+        const second = arena.malloc(f32, 2);
+        first[1] = 1.0; second[0] = 2.0;
+        data[0] = first[1]; data[1] = second[0];
+        if (!arena.has_enough_words(1)) data[2] = 3.0;
+        arena.free();
+        data[3] = arena.malloc_f32(4)[2];
+    """
+    assert project.results(body, declarations=declarations).tolist() == [1, 2, 3, 2]

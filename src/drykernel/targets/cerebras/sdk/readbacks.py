@@ -56,12 +56,9 @@ class ReadBacks:
         assert command.writers is not None
         counts = command.write_counts if isinstance(command, CopyOut) else command.writers != 0
         assert counts is not None
-        writers = command.writers.astype(np.uint64)
-        return (
-            np.minimum(counts, WRITE_COUNT).astype(np.uint64)
-            | writers << _WRITER_SHIFT
-            | pes[..., None] << _PE_SHIFT
-        )
+        stamps: NDArray[np.uint64] = np.minimum(counts, WRITE_COUNT).astype(np.uint64)
+        stamps |= command.writers.astype(np.uint64) << _WRITER_SHIFT | pes[..., None] << _PE_SHIFT
+        return stamps
 
     def _writer(self, stamp: int) -> tuple[Location, ...]:
         y, x = divmod(stamp >> _PE_SHIFT, self._width)
@@ -70,7 +67,7 @@ class ReadBacks:
 
 
 def _element_type(copy: Copy, array: NDArray[Any]) -> np.dtype[Any]:
-    element = copy.symbol and copy.symbol.element
+    element = None if copy.symbol is None else copy.symbol.element
     if element is not None and element.size_bytes == copy.item_bytes:
         return dtype_of(element.name.lower())
     return array.dtype if copy.item_bytes == 4 else np.dtype(np.uint16)

@@ -18,6 +18,7 @@ from numpy.typing import DTypeLike, NDArray
 from drykernel.core.errors import DrykernelError, InvalidInputError
 from drykernel.core.findings import Kind
 from drykernel.core.session import current_session
+from drykernel.core.spans import caller_span
 from drykernel.targets.cerebras.machine.commands import Command, Launch
 from drykernel.targets.cerebras.machine.machine import Machine
 from drykernel.targets.cerebras.sdk import arguments, inspection, transfers
@@ -212,7 +213,9 @@ class SdkRuntime:
         if name not in functions:
             note, advice = arguments.known_names("function", name, functions)
             raise reject(Kind.INVALID_LAUNCH, f"the program exports no function {name!r}", note, help=advice)
-        command = Launch(name, arguments.launch_bits(name, args, functions[name], raw=raw), call=call)
+        command = Launch(
+            name, arguments.launch_bits(name, args, functions[name], raw=raw), call=call, span=caller_span()
+        )
         current_session().count(launches=1)
         self._read_backs.launching()
         return self._submit(command, nonblock)

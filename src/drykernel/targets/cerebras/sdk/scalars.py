@@ -20,7 +20,8 @@ def dtype_of(type_name: str) -> np.dtype[Any]:
     kind, bits = type_name[:1], type_name[1:]
     if kind not in "iuf" or bits not in ("8", "16", "32", "64"):
         raise TypeError(f"{type_name} is not a number type")
-    return np.dtype(f"{kind}{int(bits) // 8}")
+    dtype: np.dtype[Any] = np.dtype(f"{kind}{int(bits) // 8}")
+    return dtype
 
 
 def value_of(bits: int, scalar: Scalar) -> Any:

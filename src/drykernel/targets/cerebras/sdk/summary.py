@@ -81,6 +81,10 @@ def _named(pes: Mask) -> str:
     return f"{rows.size:,} PEs {'from' if whole else 'within'} ({left},{top}) to ({right},{bottom})"
 
 
+def _each_of(pes: Mask) -> str:
+    return f"each of {_named(pes)}" if pes.sum() > 1 else _named(pes)
+
+
 def _capped(lines: list[str], noun: str) -> list[str]:
     extra = len(lines) - _MAX_LINES
     return lines if extra <= 1 else [*lines[:_MAX_LINES], f"and {extra} more {noun}"]
@@ -190,7 +194,7 @@ class _Work:
         amount = f"{most:,}" if least == most else f"{least:,} to {most:,}"
         yield f"memory     {amount} of {MEMORY_BYTES:,} bytes a PE, for data"
         reads = [
-            f"host read  {what}, {counted(items, 'item')} from {'each of ' * (pes.sum() > 1)}{_named(pes)}"
+            f"host read  {what}, {counted(items, 'item')} from {_each_of(pes)}"
             for (what, items), pes in self._phase.reads.items()
         ]
         yield from _capped(reads, "reads")

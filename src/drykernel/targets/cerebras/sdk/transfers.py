@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drykernel.core.findings import Kind, Severity
+from drykernel.core.spans import caller_span
 from drykernel.targets.cerebras.machine.commands import CopyIn, CopyOut, StreamIn, StreamOut
 from drykernel.targets.cerebras.sdk import arguments
 from drykernel.targets.cerebras.sdk.enums import MemcpyDataType, MemcpyOrder
@@ -82,20 +83,20 @@ class Copy:
             words = words[np.arange(height)[:, None] // rows, np.arange(width) // columns]
         words = np.ascontiguousarray(words)
         if self.symbol is None:
-            return StreamIn(self.area, words, self.number, call=self.call)
+            return StreamIn(self.area, words, self.number, call=self.call, span=caller_span())
         if self.item_bytes == 2:
             self._check_halves(array)
             words &= _LOW_HALF
-        return CopyIn(self.area, words, self.symbol.name, self.item_bytes, call=self.call)
+        return CopyIn(self.area, words, self.symbol.name, self.item_bytes, call=self.call, span=caller_span())
 
     def read_into(self, array: NDArray[Any]) -> CopyOut | StreamOut:
         arguments.check_host_array(self.call, array, self.shape, filled=True)
-        words, writers = np.zeros(self.shape, np.uint32), np.zeros(self.shape, np.uint16)
+        words = np.zeros(self.shape, np.uint32)
         if self.symbol is None:
-            return StreamOut(self.area, words, self.number, writers, call=self.call)
-        counts = np.zeros(self.shape, np.uint8)
-        name = self.symbol.name
-        return CopyOut(self.area, words, name, self.item_bytes, writers, write_counts=counts, call=self.call)
+            return StreamOut(self.area, words, self.number, call=self.call, span=caller_span())
+        return CopyOut(
+            self.area, words, self.symbol.name, self.item_bytes, call=self.call, span=caller_span()
+        )
 
     def received(self, command: CopyOut | StreamOut) -> NDArray[np.uint32]:
         """The words of a finished read, as the host's array gets them."""
