@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from drykernel.targets.cerebras.csl.command import main
+from drykernel.targets.cerebras.machine.commands import Launch
+from drykernel.targets.cerebras.machine.machine import Machine
 from drykernel.targets.cerebras.stored import load_program
 
 

@@ -105,3 +105,16 @@ fn go() void {{
   @fmovs(wire, m, .{{ .async = true, .activate = sent }});
 }}"""
     assert project.run(source, f"--arch={arch}") == [10, 1, 0, 0]
+
+
+def test_exported_symbols_are_found_by_id(project):
+    source = """var out: [2]u16; var first: u16 = 5; var second: u16 = 6; var p: [*]u16 = &out;
+comptime { @export_symbol(first); @export_symbol(second); @export_symbol(p); }
+fn go() void {
+  if (@has_exported_tensors()) {
+    @get_tensor_ptr(@get_symbol_id(p))[1] = @get_symbol_value(u16, @get_symbol_id(second));
+  }
+}"""
+    names = {"first": "u16", "second": "u16", "p": "[*]u16"}
+    layout = "".join(f'@export_name("{name}", {of}, true);' for name, of in names.items())
+    assert project.run(source, layout=layout, dtype=np.uint16) == [0, 6]

@@ -49,6 +49,7 @@ def compile_project(options: CompileOptions, sources: Sources) -> tuple[StoredPr
         config_of=np.frombuffer(grid.config_of, np.int32).reshape(*shape, NUM_COLORS),
         slots=None if slots is None else slots.reshape(*shape, -1),
         memcpy=options.memcpy,
+        buffer_columns=(options.width_west_buf, options.width_east_buf),
         streams_in=tuple(sorted(layout.streams_in)),
         streams_out=tuple(sorted(layout.streams_out)),
     )

@@ -18,9 +18,6 @@ from drykernel.targets.cerebras.csl.values import Value
 from drykernel.targets.cerebras.image.bytecode import Mode, Op, Scalar, System
 from drykernel.targets.cerebras.image.layout import DsrFile, dsr_number
 
-NUM_XDSRS = 8
-NUM_STRIDE_REGISTERS = 8
-
 DEST, SRC0, SRC1, FIFO_DEST, FIFO_SRC1 = (
     IdType(f"dsr_{name}") for name in ("dest", "src0", "src1", "fifo_dest", "fifo_src1")
 )
@@ -49,13 +46,10 @@ def get_dsr(call: Call) -> Value:
 
 
 @builtin("get_xdsr", 1)
-def get_xdsr(call: Call) -> Value:
-    return Value(XDSR, numbered(call, 0, "XDSR", range(NUM_XDSRS)))
-
-
 @builtin("get_sr", 1)
-def get_sr(call: Call) -> Value:
-    return Value(SR, numbered(call, 0, "stride register", range(NUM_STRIDE_REGISTERS)))
+def get_auxiliary_register(call: Call) -> Value:
+    # The manual does not say how many there are.
+    return Value(XDSR if call.name == "get_xdsr" else SR, call.known(0, types.U16).data)
 
 
 def dsr_register(call: Call, dsr: Value) -> int:

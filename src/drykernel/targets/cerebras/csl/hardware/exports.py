@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from drykernel.targets.cerebras.csl import types, values
 from drykernel.targets.cerebras.csl.emitter import scalar_type
 from drykernel.targets.cerebras.csl.frames import evaluate
@@ -11,8 +13,9 @@ from drykernel.targets.cerebras.csl.places import variable_named_by
 from drykernel.targets.cerebras.csl.registry import Call, builtin
 from drykernel.targets.cerebras.csl.types import Type
 from drykernel.targets.cerebras.csl.unit import Phase
-from drykernel.targets.cerebras.csl.values import Value, Variable
-from drykernel.targets.cerebras.image.program import Export
+from drykernel.targets.cerebras.csl.values import Address, Register, Value, Variable
+from drykernel.targets.cerebras.image.bytecode import Op
+from drykernel.targets.cerebras.image.program import Export, Message
 from drykernel.targets.cerebras.stored import ExportedName
 
 MAX_LAUNCH_ARGUMENTS = 15
@@ -118,3 +121,37 @@ def has_exported_tensors(call: Call) -> Value:
     if call.unit.phase in (Phase.COMPTIME, Phase.LAYOUT):
         raise call.error("`@has_exported_tensors` cannot be called from a `comptime` or `layout` block")
     return values.boolean(any(export.indirect for export in call.unit.program.exports.values()))
+
+
+def _look_up(call: Call, of: Type, wanted: str, fits: Callable[[Type], bool]) -> Value:
+    """The value of the exported variable whose id is the last argument, among those whose type fits."""
+    unit, code = unit_of(call), call.code
+    symbols = {name: v for name, v in unit.exported.items() if isinstance(v, Variable) and fits(v.type)}
+    if not symbols:
+        raise call.error(f"this PE exports no {wanted}")
+    given = code.scalar(call.argument(len(call.args) - 1, types.U16))
+    result, end = code.register(), code.label()
+    for name, variable in symbols.items():
+        address = code.scalar(Value(types.pointer(variable.type), Address(variable)))
+        other = code.label()
+        code.jump_unless(code.compute(Op.EQ, given, code.constant(unit.layout.names[name].id)), other)
+        code.emit(Op.LOAD, result, address, type=scalar_type(of))
+        code.jump(end)
+        code.place(other)
+    code.emit(
+        Op.ASSERT, code.constant(0), imm=code.program.message(Message(f"no exported {wanted} has this id"))
+    )
+    code.place(end)
+    return Register(of, result)
+
+
+@builtin("get_symbol_value", 2)
+def get_symbol_value(call: Call) -> Value:
+    of = call.type(0)
+    return _look_up(call, of, f"`{of}`", lambda candidate: candidate is of)
+
+
+@builtin("get_tensor_ptr", 1)
+def get_tensor_ptr(call: Call) -> Value:
+    words = types.pointer(types.U16, many=True)
+    return _look_up(call, words, "pointer", lambda candidate: isinstance(candidate, types.PointerType))

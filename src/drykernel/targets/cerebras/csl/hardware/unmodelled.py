@@ -6,16 +6,13 @@ from drykernel.targets.cerebras.csl.errors import NotModelledError
 from drykernel.targets.cerebras.csl.registry import MANY, Call, builtin
 
 _REGISTERS = "raw configuration registers"
-_OWN_SERVER = "a program's own server for the host's calls"
 UNMODELLED = {
     "get_config": _REGISTERS,
     "set_config": _REGISTERS,
     "get_config_unchecked": _REGISTERS,
     "set_config_unchecked": _REGISTERS,
     "get_filter_id": "the numbering of filters",
-    "rpc": _OWN_SERVER,
-    "get_symbol_value": _OWN_SERVER,
-    "get_tensor_ptr": _OWN_SERVER,
+    "rpc": "a program's own server for the host's calls",
     "set_active_prng": "several generators on one PE",
     "dfilt": "dropping data wavelets at a queue",
     "bind_rotating_tasks": "task rotation",
