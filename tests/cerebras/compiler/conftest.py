@@ -36,10 +36,6 @@ class Project:
 
     def run(self, pe, *flags, layout="", dtype=np.float32):
         """Launch the function `go` on one PE, and return its array `out` once all is quiet."""
-        from drykernel.targets.cerebras.machine.machine import Machine
-
-        from drykernel.targets.cerebras.machine.commands import Launch
-
         pe += """
 const sys = @import_module("<memcpy/memcpy>");
 fn entry() void { go(); sys.unblock_cmd_stream(); }
