@@ -1,0 +1,1 @@
+"""Tenstorrent: Wormhole and Blackhole, and the Metalium programs that run on them."""
