@@ -1,7 +1,7 @@
 """Implicit conversions, and the common type of two values.
 
-The rules are those of SDK 2.x, which include those of 1.x. Like the vendor's compiler, and unlike its manual, they
-also let a known integer become any integer type that holds it, and `[*]T` point to an array of any rank.
+The rules are those of SDK 2.x, which include those of 1.x. Like the vendor's compiler, and unlike its manual,
+they also let a known integer become any integer type that holds it, and `[*]T` point to an array of any rank.
 """
 
 from __future__ import annotations

@@ -1,9 +1,9 @@
 """Known numbers that differ from PE to PE, such as coordinates, and what a compilation relied on about them.
 
 A program is compiled for one sample PE. Each such number carries the term that computes it from that PE's
-parameters. Arithmetic extends the term, and run-time code reads the result from a per-PE constant slot. Any other
-use reads `data`, which records a guard: the term must have the sample's value. So code that knows nothing of
-this module is still right, and the program serves exactly the PEs that meet every guard.
+parameters. Arithmetic extends the term, and run-time code reads the result from a per-PE constant slot. Any
+other use reads `data`, which records a guard: the term must have the sample's value. So code that knows
+nothing of this module is still right, and the program serves exactly the PEs that meet every guard.
 """
 
 from __future__ import annotations

@@ -1,7 +1,7 @@
 """Refusals of the compiler, and the limits that it states.
 
-An error is raised where the rule is known, often with no place. It takes the place of the innermost expression
-that it passes through, and gains a note for each call and import on its way out.
+An error is raised where the rule is known, often with no place. It takes the place of the innermost
+expression that it passes through, and gains a note for each call and import on its way out.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ MAX_SOURCE_BYTES = 16 << 20
 MAX_NESTING = 200
 MAX_CALL_DEPTH = 500
 MAX_IMPORT_DEPTH = 64
+MAX_TOTAL_DEPTH = 15_000
 MAX_COMPTIME_STEPS = 1_000_000
 MAX_INTEGER_BITS = 1 << 16
 MAX_ARRAY_ELEMENTS = 1 << 22
@@ -29,7 +30,8 @@ class CompileError(InvalidInputError):
     def __init__(self, message: str, span: Span | None = None) -> None:
         super().__init__(message, span)
         self.notes: list[tuple[str, Span | None]] = []
-        self.has_imports = False
+        self.imports: list[tuple[str, Span | None]] | None = None
+        """How the file with the error came to be imported. These notes come last."""
 
     def at(self, span: Span) -> CompileError:
         """Gives the error a place, unless it has a closer one."""
@@ -41,9 +43,12 @@ class CompileError(InvalidInputError):
         self.notes.append((text, span))
         return self
 
+    def _chain(self) -> list[tuple[str, Span | None]]:
+        return self.notes + (self.imports or [])
+
     def render(self) -> str:
         """The error and its notes, each as `file:line:column: severity: text`."""
-        lines = [_line("note", text, span) for text, span in self.notes]
+        lines = [_line("note", text, span) for text, span in self._chain()]
         if len(lines) > _MAX_NOTES:
             kept = _MAX_NOTES // 2
             lines[kept:-kept] = [f"note: {len(lines) - 2 * kept} more calls and imports lie between"]
@@ -51,7 +56,7 @@ class CompileError(InvalidInputError):
 
     def refusal(self) -> DrykernelError:
         """The error as the session takes it: placed in the user's code, with the chain in its text."""
-        spans = [self.span, *(span for _, span in self.notes)]
+        spans = [self.span, *(span for _, span in self._chain())]
         place = next((span for span in spans if span is not None and is_user_file(span.file)), self.span)
         kind = UnsupportedError if isinstance(self, NotModelledError) else InvalidInputError
         return kind(self.render(), place)
@@ -78,3 +83,8 @@ def counted(count: int, one: str, many: str = "") -> str:
 
 def too_much_code() -> CompileError:
     return NotModelledError(f"the program's code exceeds the limit of {MAX_INSTRUCTIONS:,} instructions")
+
+
+def too_deep() -> CompileError:
+    what = "expressions, values, calls and globals"
+    return NotModelledError(f"{what} together nest deeper than the limit of {MAX_TOTAL_DEPTH:,} levels")

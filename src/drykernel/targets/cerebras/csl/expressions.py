@@ -25,7 +25,7 @@ from drykernel.targets.cerebras.csl.operators import Affine, affine_terms, binar
 from drykernel.targets.cerebras.csl.storage import Place, load
 from drykernel.targets.cerebras.csl.types import COMPTIME_INT, IntType
 from drykernel.targets.cerebras.csl.unions import build_overlay
-from drykernel.targets.cerebras.csl.values import FALSE, TRUE, Mixed, Stored, Value
+from drykernel.targets.cerebras.csl.values import FALSE, TRUE, Named, Stored, Value
 
 PlaceCode = Callable[[Frame], Place | Value]
 
@@ -131,8 +131,26 @@ def translate_load(node: syntax.Node) -> Code:
 
 
 translates(syntax.Member)(translate_load)
-translates(syntax.Index)(translate_load)
 translates(syntax.Dereference)(translate_load)
+
+
+@translates(syntax.Index)
+def _index(node: syntax.Index) -> Code:
+    """Takes a short cut for a known element of a constant table."""
+    if len(node.indices) > 1:
+        return translate_load(node)
+    array, index_code = translate_place(node.base), translate(node.indices[0])
+
+    def run(frame: Frame) -> Value:
+        base, index = array(frame), index_code(frame)
+        if type(base) is Named and type(index) is Value and type(index.type) is IntType:
+            of = base.type
+            if type(of) is types.ArrayType and len(of.shape) == 1 and 0 <= index.data < of.count:
+                return base.data[index.data]  # type: ignore[no-any-return]
+        frame.span = node.span
+        return load(frame, places.element(frame, base, [index]))
+
+    return run
 
 
 @translates(syntax.AddressOf)
@@ -225,13 +243,15 @@ def _operators(node: syntax.Operators) -> Code:
 def _initializer(node: syntax.Initializer) -> Code:
     items, names, type_node = [translate(item) for item in node.items], node.names, node.type
 
+    last: Value | None = None
+
     def anonymous(frame: Frame) -> Value:
+        nonlocal last
         parts = [item(frame) for item in items]
-        of = types.anonymous_struct(names, tuple(map(_type_of, parts)))
-        for part in parts:
-            if not part.known:
-                return Mixed(of, parts)
-        return Value(of, parts)
+        # The very same value as last time lets the layout's builtins skip what they worked out then.
+        if last is None or last.data != parts:
+            last = values.aggregate(types.anonymous_struct(names, tuple(map(_type_of, parts))), parts)
+        return last
 
     def typed(frame: Frame) -> Value:
         assert type_node is not None
@@ -246,7 +266,41 @@ def _initializer(node: syntax.Initializer) -> Code:
             return build_overlay(frame, of, names, parts)
         raise CompileError(f"a value of type `{of}` cannot be written like this")
 
-    return anonymous if type_node is None else typed
+    return _folded(node, anonymous) if type_node is None else typed
+
+
+def _global_names(node: syntax.Node) -> set[str] | None:
+    """The names in an initializer that is made only of literals and globals; None for any other node."""
+    if isinstance(node, syntax.Literal):
+        return set()
+    if isinstance(node, syntax.Name) and node.slot is None:
+        return {node.name}
+    if not isinstance(node, syntax.Initializer) or node.type is not None:
+        return None
+    found: set[str] = set()
+    for item in node.items:
+        if (inner := _global_names(item)) is None:
+            return None
+        found |= inner
+    return found
+
+
+def _folded(node: syntax.Initializer, code: Code) -> Code:
+    """Evaluates an initializer once for each module, if it names nothing but constants."""
+    names = _global_names(node)
+    if names is None:
+        return code
+
+    def run(frame: Frame) -> Value:
+        module = frame.module
+        value = module.folded.get(node)
+        if value is None:
+            value = code(frame)
+            if module.constants.keys() >= names:
+                module.folded[node] = value
+        return value
+
+    return run
 
 
 def _array(frame: Frame, of: types.ArrayType, parts: Sequence[Value], node: syntax.Initializer) -> Value:

@@ -1,9 +1,9 @@
 """The state of one evaluation, and the translation of syntax to closures.
 
-One evaluator serves compile time and run time. Each node becomes a closure that takes a frame and returns a value:
-a known one if it can, and otherwise one in the registers or memory of the code that it emits. In a `comptime`
-frame nothing may be emitted. A closure sets `frame.span` before it does what may fail or emit, and whoever owns the
-frame gives that place to an error.
+One evaluator serves compile time and run time. Each node becomes a closure that takes a frame and returns a
+value: a known one if it can, and otherwise one in the registers or memory of the code that it emits. In a
+`comptime` frame nothing may be emitted. A closure sets `frame.span` before it does what may fail or emit, and
+whoever owns the frame gives that place to an error.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from drykernel.core.spans import Span
 from drykernel.targets.cerebras.csl import syntax, types
-from drykernel.targets.cerebras.csl.errors import CompileError
+from drykernel.targets.cerebras.csl.errors import MAX_INSTRUCTIONS, CompileError, too_much_code
 from drykernel.targets.cerebras.csl.values import Value
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 class Frame:
-    """The locals of a function or of a top-level item. A slot holds a constant's value or a variable's place."""
+    """The locals of a function or top-level item. A slot holds a constant's value or a variable's place."""
 
     __slots__ = ("code", "comptime", "exit", "module", "slots", "span", "targets", "unit")
 
@@ -49,12 +49,17 @@ class Frame:
         self.code.span = span or self.span
         return self.code
 
+    def step(self) -> None:
+        """Counts an iteration or a call that the compiler carries out, or expands into code."""
+        self.unit.step()
+        if self.code is not None and len(self.code.code) > MAX_INSTRUCTIONS:
+            raise too_much_code()
+
     def locate(self, error: CompileError) -> CompileError:
         """Gives an error this frame's place, and the imports that led to it, unless it has them."""
         error.at(self.span)
-        if not error.has_imports:
-            error.has_imports = True
-            error.notes += self.module.import_chain()
+        if error.imports is None:
+            error.imports = self.module.import_chain()
         return error
 
 

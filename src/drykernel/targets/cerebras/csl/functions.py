@@ -1,7 +1,8 @@
 """Functions: their types, calls at compile time and at run time, and the code of each instance.
 
-A body is checked only when it is reached, and once for each distinct choice of `comptime` arguments and `anytype`
-types. Aggregates are passed by pointer, and an aggregate result is written through one more, last, argument.
+A body is checked only when it is reached, and once for each distinct choice of `comptime` arguments and
+`anytype` types. Aggregates are passed by pointer, and an aggregate result is written through one more, last,
+argument.
 """
 
 from __future__ import annotations
@@ -15,7 +16,13 @@ from drykernel.targets.cerebras.csl import syntax, types, values
 from drykernel.targets.cerebras.csl.coercion import coerce
 from drykernel.targets.cerebras.csl.emitter import Emitter
 from drykernel.targets.cerebras.csl.encoding import scalar_type
-from drykernel.targets.cerebras.csl.errors import MAX_CALL_DEPTH, CompileError, NotModelledError, counted
+from drykernel.targets.cerebras.csl.errors import (
+    MAX_CALL_DEPTH,
+    CompileError,
+    NotModelledError,
+    counted,
+    too_deep,
+)
 from drykernel.targets.cerebras.csl.frames import Code, Frame, evaluate_type, translate, translates
 from drykernel.targets.cerebras.csl.jumps import Leave, Target
 from drykernel.targets.cerebras.csl.types import FunctionType, Type
@@ -62,7 +69,7 @@ class Function:
 
 @dataclass(eq=False)
 class Instance:
-    """A function that run-time code reaches. `arguments` are known where the instance is specialized on them."""
+    """A function that run-time code reaches. It is specialized on those `arguments` that are known."""
 
     function: Function
     arguments: Sequence[Value]
@@ -86,6 +93,8 @@ class Instance:
                     error.note(f"`{instance.function.name}` is called here", instance.call)
                 instance = instance.caller
             raise
+        except RecursionError:
+            raise too_deep().at(frame.span) from None
 
     def _compile(self, unit: Unit, frame: Frame) -> int:
         function = self.function
@@ -135,7 +144,7 @@ def _is_aggregate(of: Type) -> bool:
 
 
 def _fall_off(frame: Frame, function: Function, result: Type, may_return: bool) -> None:
-    """Control reaches the closing brace. Whether a run really does, in a function that may return, is seen then."""
+    """Control reaches the closing brace. If the function may have returned before, the machine judges."""
     if result is types.VOID:
         return
     message = f"`{function.name}` ends without returning a value of type `{result}`"
@@ -221,7 +230,8 @@ def _bind(
         if not value.known and (parameter.comptime or value.type.comptime_only) and not node.inline:
             if parameter.comptime or not types.is_scalar(value.type):
                 raise CompileError(f"`{parameter.name}` of `{node.name}` must be known at compile time", span)
-            value = coerce(frame, value, types.F32 if value.type is types.COMPTIME_FLOAT else types.I32)
+            whole = types.U16 if isinstance(value, values.LoopIndex) else types.I32
+            value = coerce(frame, value, types.F32 if value.type is types.COMPTIME_FLOAT else whole)
         inner.slots[parameter.slot] = value
         bound.append(value)
     if function.is_generic:
@@ -243,7 +253,7 @@ def _expand(frame: Frame, inner: Frame, function: Function, result: Type, span: 
         raise CompileError(f"the `extern` function `{function.name}` cannot be called at compile time")
     if unit.call_depth >= MAX_CALL_DEPTH:
         raise NotModelledError(f"compile-time calls nest deeper than the limit of {MAX_CALL_DEPTH}")
-    unit.step()
+    frame.step()
     unit.call_depth += 1
     inner.exit = end = Target(result)
     try:

@@ -1,4 +1,4 @@
-"""`@import_comptime_value`: a JSON file as a value of a given type. An object's keys are written `name:type`."""
+"""`@import_comptime_value`: a JSON file as a value. An object's keys are written `name:type`."""
 
 from __future__ import annotations
 

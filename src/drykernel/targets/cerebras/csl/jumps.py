@@ -1,7 +1,8 @@
 """How control leaves a block, a loop, a branch or a function, and how the values that arrive there merge.
 
-`break`, `continue` and `return` always raise `Leave`. If it reaches its target, the jump was certain and costs no
-code, so its value stays known. If it meets a run-time branch on the way, it becomes a jump instruction there.
+`break`, `continue` and `return` always raise `Leave`. If it reaches its target, the jump was certain and
+costs no code, so its value stays known. If it meets a run-time branch on the way, it becomes a jump
+instruction there.
 """
 
 from __future__ import annotations
@@ -34,7 +35,7 @@ class Leave(Exception):
 
 
 class Target:
-    """The end of a construct. `keyword` and `label` say which jumps go there; `wanted` is the type due, if known."""
+    """The end of a construct. `keyword` and `label` say which jumps go there, and `wanted` with what."""
 
     __slots__ = ("arrivals", "keyword", "label", "wanted")
 

@@ -1,4 +1,4 @@
-"""The builtins that belong to the language rather than to the machine: casts, types, arrays, strings, modules."""
+"""The builtins of the language rather than the machine: casts, types, arrays, strings, modules."""
 
 from __future__ import annotations
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from drykernel.targets.cerebras.csl import places, syntax, types, values
 from drykernel.targets.cerebras.csl.coercion import parts_of
-from drykernel.targets.cerebras.csl.errors import MAX_INSTRUCTIONS, CompileError, too_much_code
+from drykernel.targets.cerebras.csl.errors import CompileError
 from drykernel.targets.cerebras.csl.frames import Code, Frame, translate, translates
 from drykernel.targets.cerebras.csl.jumps import IGNORED, Leave, Target, conditionally
 from drykernel.targets.cerebras.csl.operators import binary
@@ -24,9 +24,7 @@ def _loop(node: Loop, iterate: Callable[[Frame, Target, Code], Value]) -> Code:
 
     def iteration(frame: Frame) -> Value:
         frame.span = node.span
-        frame.unit.step()
-        if frame.code is not None and len(frame.code.code) > MAX_INSTRUCTIONS:
-            raise too_much_code()
+        frame.step()
         end = Target(IGNORED, "continue", node.label)
         frame.targets.append(end)
         try:
@@ -164,8 +162,7 @@ def _run_time_for(frame: Frame, node: syntax.For, sequence: Value, end: Target, 
             item = code.snapshot(load(frame, places.element(frame, first, [item])))
         frame.slots[node.item_slot] = item
         if node.index_slot is not None:
-            # The manual leaves the index's type open, so it converts as a literal does.
-            frame.slots[node.index_slot] = Register(types.COMPTIME_INT, count)
+            frame.slots[node.index_slot] = values.LoopIndex(types.COMPTIME_INT, count)
         iteration(frame)
         code.emit(Op.ADD, counter, counter, stride, type=wide)
         if node.index_slot is not None:

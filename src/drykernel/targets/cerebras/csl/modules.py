@@ -1,4 +1,4 @@
-"""An instance of a source file. Its globals may come in any order, and each is evaluated when first needed."""
+"""An instance of a source file. Its globals come in any order, and each is evaluated when first needed."""
 
 from __future__ import annotations
 
@@ -9,7 +9,13 @@ from typing import TYPE_CHECKING
 from drykernel.core.spans import Span
 from drykernel.targets.cerebras.csl import places, syntax, types, values
 from drykernel.targets.cerebras.csl.coercion import coerce
-from drykernel.targets.cerebras.csl.errors import MAX_INTEGER_BITS, CompileError, NotModelledError, suggestion
+from drykernel.targets.cerebras.csl.errors import (
+    MAX_INTEGER_BITS,
+    CompileError,
+    NotModelledError,
+    suggestion,
+    too_deep,
+)
 from drykernel.targets.cerebras.csl.frames import Frame, evaluate_known, evaluate_type
 from drykernel.targets.cerebras.csl.functions import Function
 from drykernel.targets.cerebras.csl.phases import Phase
@@ -55,6 +61,8 @@ class Module:
         )
         """What the names of its symbols begin with: the constants that it was imported into."""
         self.constants: dict[str, Value] = {}
+        self.folded: dict[syntax.Node, Value] = {}
+        """The values of expressions that depend on nothing but `constants`."""
         self._places: dict[str, Place] = {}
         self._variables: dict[str, Variable] = {}
         self._open: dict[str, None] = {}
@@ -134,6 +142,8 @@ class Module:
                 self._export(frame, item)
         except CompileError as error:
             raise frame.locate(error) from None
+        except RecursionError:
+            raise too_deep().at(frame.span) from None
         finally:
             unit.phase = phase
             del self._open[item.name]
@@ -247,5 +257,7 @@ class Module:
             translate_statement(block.body)(frame)
         except CompileError as error:
             raise frame.locate(error) from None
+        except RecursionError:
+            raise too_deep().at(frame.span) from None
         finally:
             unit.phase = outer

@@ -16,6 +16,7 @@ from drykernel.targets.cerebras.csl.types import BOOL, EnumType, FloatType, IntT
 from drykernel.targets.cerebras.csl.values import Address, Register, Value
 from drykernel.targets.cerebras.image.bytecode import Op, Scalar
 from drykernel.targets.cerebras.image.layout import pointer
+from drykernel.targets.cerebras.image.program import Message
 
 if TYPE_CHECKING:
     from drykernel.targets.cerebras.csl.frames import Frame
@@ -24,7 +25,7 @@ _ADDRESS_MASK = pointer(0, 0, -1)
 
 
 class Affine(Value):
-    """An index of a tensor access. `data` is its constant term, then the factor of each induction variable."""
+    """An index of a tensor access. `data` is its constant term, then the factor of each variable."""
 
     __slots__ = ()
     known = False
@@ -191,7 +192,7 @@ def bitcast(frame: Frame, value: Value, to: Type) -> Value:
             f"`@bitcast` needs equal widths, but `{of}` has {types.bit_width(of)} bits and `{to}` {width}"
         )
     if isinstance(of, types.PointerType) or isinstance(to, types.PointerType):
-        return _bitcast_pointer(value, to)
+        return _bitcast_pointer(frame, value, to)
     if isinstance(of, IntType) and isinstance(to, IntType):
         return convert(frame, value, to)
     if value.known:
@@ -201,11 +202,14 @@ def bitcast(frame: Frame, value: Value, to: Type) -> Value:
     return code.convert(Register(of, register), to) if to is BOOL else code.wrapped(to, register)
 
 
-def _bitcast_pointer(value: Value, to: Type) -> Value:
+def _bitcast_pointer(frame: Frame, value: Value, to: Type) -> Value:
     if isinstance(value.type, types.PointerType) and isinstance(to, types.PointerType):
         return retyped(value, to)
     if value.known and value.data == 0:
         return number_from_bits(0, to) if isinstance(value.type, types.PointerType) else Value(to, 0)
-    raise NotModelledError(
-        "`@bitcast` between a pointer and a number is not modelled: addresses differ from a PE's"
-    )
+    what = "`@bitcast` between a pointer and a number (raw addresses and configuration registers)"
+    if frame.comptime:
+        raise NotModelledError(f"{what} is not modelled")
+    code = frame.emitter()
+    code.emit(Op.REFUSE, imm=code.program.message(Message(what)))
+    return Register(to, code.constant(0))

@@ -1,7 +1,7 @@
 """Where values live: what can be assigned to, pointed at, and taken apart by field or index.
 
-An index into memory is checked by the machine against the bounds that its pointer carries. An array of several
-dimensions is also checked along each of them.
+An index into memory is checked by the machine against the bounds that its pointer carries. An array of
+several dimensions is also checked along each of them.
 """
 
 from __future__ import annotations
@@ -85,7 +85,7 @@ def member(frame: Frame, base: Place | Value, name: str) -> Place | Value:
     if of is types.TYPE:
         return _enum_member(load(frame, base).data, name)
     if of is types.ANY_STRUCT:
-        return member(frame, load(frame, base), name)
+        return member(frame, _actual_struct(frame, base), name)
     if isinstance(of, PointerType) and not of.many and field_names(of.target):
         return member(frame, dereference(frame, load(frame, base)), name)
     if name not in field_names(of):
@@ -101,6 +101,12 @@ def member(frame: Frame, base: Place | Value, name: str) -> Place | Value:
         return unions.variant(base, name)
     memory = base if isinstance(base, MemoryPlace) else in_memory(frame, load(frame, base))
     return MemoryPlace(of.variants[name], memory.pointer, memory.offset_bytes, memory.const)
+
+
+def _actual_struct(frame: Frame, base: Place | Value) -> Place | Value:
+    """A `comptime_struct` variable has the fields of whatever it holds now."""
+    value = load(frame, base)
+    return CellPlace(base.variable, base.path, value.type) if isinstance(base, CellPlace) else value
 
 
 def _enum_member(of: Type, name: str) -> Value:
@@ -133,7 +139,7 @@ def element(
     if isinstance(of, PointerType) and not of.many and isinstance(of.target, ArrayType):
         return element(frame, dereference(frame, load(frame, base)), indices, addressed)
     if of is types.ANY_STRUCT:
-        return element(frame, load(frame, base), indices, addressed)
+        return element(frame, _actual_struct(frame, base), indices, addressed)
     shape = _shape(of)
     if len(indices) != len(shape):
         raise CompileError(f"`{of}` takes {counted(len(shape), 'index', 'indices')}, not {len(indices)}")

@@ -29,7 +29,7 @@ MANY = 1 << 16
 
 
 class Call:
-    """One evaluation of a builtin. The arguments have been evaluated, in order, unless the builtin is lazy."""
+    """One evaluation of a builtin. The arguments have been evaluated, unless the builtin is lazy."""
 
     __slots__ = ("args", "frame", "node", "unit")
 

@@ -1,7 +1,7 @@
 """Compiles as few programs as will serve all PEs.
 
-PEs are grouped by their file and by their parameters with the integers left out. In a group, the integers that
-differ become derived values (see `derived`), and one compilation serves every PE that meets its guards.
+PEs are grouped by their file and by their parameters with the integers left out. In a group, the integers
+that differ become derived values (see `derived`), and one compilation serves every PE that meets its guards.
 """
 
 from __future__ import annotations

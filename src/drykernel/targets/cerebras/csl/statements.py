@@ -95,6 +95,8 @@ def _declaration(node: syntax.Declaration) -> Code:
             kept = places.named(frame, value, node.name) if value.known else frame.emitter().snapshot(value)
             frame.slots[slot] = kept
         else:
+            if isinstance(value, values.LoopIndex):
+                value = coerce(frame, value, types.U16)
             of = of or (value or VOID).type
             frame.slots[slot] = (_cell if frame.comptime else _run_time_variable)(frame, node, of, value)
         return VOID
@@ -160,6 +162,8 @@ def _assign(node: syntax.Assign) -> Code:
             frame.span = node.target.span
             left = place.load(frame)
             frame.span = node.span
+            if right.known and node.operator not in ("<<", ">>") and isinstance(right.type, types.IntType):
+                right = coerce(frame, right, left.type) if isinstance(left.type, types.IntType) else right
             value = coerce(frame, binary(frame, node.operator, left, right), place.type)
         else:
             value = source(frame, place.type)

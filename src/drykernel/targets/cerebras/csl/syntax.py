@@ -1,6 +1,7 @@
 """The syntax tree. Statements are expressions too, and types are expressions.
 
-The parser resolves local names: each local has a numbered slot in the frame of its function or top-level item.
+The parser resolves local names: each local has a numbered slot in the frame of its function or top-level
+item.
 """
 
 from __future__ import annotations
@@ -119,7 +120,7 @@ class FunctionType(Node):
 
 @dataclass(eq=False, repr=False)
 class ContainerType(Node):
-    """A struct or union. `qualifier` is `packed`, `extern` or empty; `name` is the constant that it initializes."""
+    """A struct or union. `qualifier` is `packed`, `extern` or empty; `name` is that of its constant."""
 
     is_union: bool
     qualifier: str

@@ -1,7 +1,7 @@
 """CSL's types. Equal types are the same object, so compare them with `is`.
 
-`size_bytes` is the room that a value takes in the machine model, where pointers and descriptors also say which
-object they point into. `device_bytes` is what it takes on a wafer, and counts against a PE's memory.
+`size_bytes` is the room that a value takes in the machine model, where pointers and descriptors also say
+which object they point into. `device_bytes` is what it takes on a wafer, and counts against a PE's memory.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ import functools
 import math
 from collections.abc import Hashable, Sequence
 
+from drykernel.targets.cerebras.csl.errors import MAX_ARRAY_ELEMENTS, NotModelledError
 from drykernel.targets.cerebras.image.layout import POINTER_BYTES
 
 WORD_BYTES = 2
@@ -191,6 +192,8 @@ def anonymous_struct(names: tuple[str, ...], fields: tuple[Type, ...], /) -> Str
     text = ", ".join(parts)
     struct = StructType(f"{{{text if len(text) < 200 else text[:200] + '...'}}}", names, fields)
     struct.anonymous = True
+    if struct.size_bytes > 8 * MAX_ARRAY_ELEMENTS:
+        raise NotModelledError(f"this struct exceeds the limit of {8 * MAX_ARRAY_ELEMENTS:,} bytes")
     return struct
 
 

@@ -20,9 +20,11 @@ from drykernel.targets.cerebras.csl.errors import (
     MAX_COMPTIME_STEPS,
     MAX_IMPORT_DEPTH,
     MAX_INSTRUCTIONS,
+    MAX_TOTAL_DEPTH,
     CompileError,
     NotModelledError,
     suggestion,
+    too_deep,
     too_much_code,
 )
 from drykernel.targets.cerebras.csl.functions import Function, Instance, reach_by_pointer
@@ -35,23 +37,19 @@ from drykernel.targets.cerebras.image.program import Program
 
 __all__ = ["Phase", "Sources", "Unit", "deep_recursion"]
 
-_PYTHON_FRAMES = 15_000
 _STEPS_PER_IMPORT = 100
 _HALVES = {of.name: of for of in (types.F16, types.BF16, types.CB16)}
 
 
 @contextlib.contextmanager
 def deep_recursion() -> Iterator[None]:
-    """Room for the nesting that the stated limits allow, and a refusal where several of them add up to more."""
+    """Room for the nesting that the stated limits allow, and a refusal where they add up to more."""
     before = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(before, _PYTHON_FRAMES))
+    sys.setrecursionlimit(max(before, MAX_TOTAL_DEPTH))
     try:
         yield
     except RecursionError:
-        what = "expressions, values, calls and globals"
-        raise NotModelledError(
-            f"{what} together nest deeper than the limit of {_PYTHON_FRAMES:,} levels"
-        ) from None
+        raise too_deep() from None
     finally:
         sys.setrecursionlimit(before)
 

@@ -57,6 +57,12 @@ class Borrowed(Register):
     __slots__ = ()
 
 
+class LoopIndex(Register):
+    """The index of a run-time `for`. It converts as a literal does, or else is a `u16`."""
+
+    __slots__ = ()
+
+
 class Stored(Value):
     """An aggregate in memory. `data` is a pointer value; nothing is read until the value is used."""
 
@@ -96,7 +102,7 @@ class Variable:
         self.branch_depth = 0
         """How many run-time branches and loops enclose its declaration."""
         self.owned: dict[int, Value] | None = None
-        """The parts of `value`, by identity, that nothing else refers to and that can be changed in place."""
+        """The parts of `value`, by identity, that nothing else refers to, which may change in place."""
 
 
 class Address(NamedTuple):
