@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from operator import attrgetter
+from operator import attrgetter, floordiv, mod
 
 from drykernel.core.spans import Span
 from drykernel.targets.cerebras.csl import places, syntax, types, values
@@ -203,6 +203,28 @@ def operation(operator: str, first: Code, second: Code, span: Span) -> Code:
     return run
 
 
+def _with_literal(operator: str, first: Code, literal: Value, span: Span) -> Code:
+    """The commonest operation: a known integer and an integer literal."""
+    rule, number = RULES[operator], literal.data
+    fold, compares = rule.on_integers, rule.compares
+    # On numbers that are not negative, Python's own division rounds as CSL's does.
+    fold_natural = {"/": floordiv, "%": mod}.get(operator, fold)
+
+    def run(frame: Frame) -> Value:
+        left = first(frame)
+        if type(left) is Value and type(of := left.type) is IntType:
+            if compares:
+                return TRUE if fold(left.data, number) else FALSE
+            if 0 <= left.data < _SMALL and number <= of.highest:
+                result = fold_natural(left.data, number)
+                if of.lowest <= result <= of.highest:
+                    return Value(of, result)
+        frame.span = span
+        return binary(frame, operator, left, literal)
+
+    return run
+
+
 def _logical(is_and: bool, first: Code, second: Code, span: Span) -> Code:
     decided = values.boolean(not is_and)
 
@@ -232,7 +254,11 @@ def _logical(is_and: bool, first: Code, second: Code, span: Span) -> Code:
 def _operators(node: syntax.Operators) -> Code:
     code = translate(node.first)
     for operator, operand, span in node.rest:
-        if operator in RULES:
+        number = operand.value if isinstance(operand, syntax.Literal) else None
+        usable = isinstance(number, int) and (number > 0 or operator not in "/%") and operator != "<<"
+        if operator in RULES and usable:
+            code = _with_literal(operator, code, Value(COMPTIME_INT, number), span)
+        elif operator in RULES:
             code = operation(operator, code, translate(operand), span)
         else:
             code = _logical(operator == "and", code, translate(operand), span)

@@ -46,7 +46,10 @@ def translate_choice(node: syntax.Node) -> Choice:
 
 
 def translate_statement(node: syntax.Node) -> Code:
-    return partial(translate_choice(node), wanted=IGNORED) if isinstance(node, _CHOICES) else translate(node)
+    if not isinstance(node, _CHOICES) or (isinstance(node, syntax.Block) and node.label is None):
+        return translate(node)
+    choice = translate_choice(node)
+    return lambda frame: choice(frame, IGNORED)
 
 
 def translate_as(node: syntax.Node) -> Callable[[Frame, Type | None], Value]:
@@ -243,7 +246,7 @@ def _if(node: syntax.If) -> Code:
     otherwise = None if node.otherwise is None else translate_choice(node.otherwise)
 
     def run(frame: Frame, wanted: Type | None = None, first: int = 0) -> Value:
-        for condition, body, condition_node in arms[first:]:
+        for condition, body, condition_node in arms[first:] if first else arms:
             first += 1
             value = condition(frame)
             if value is not TRUE and value is not FALSE:
