@@ -197,10 +197,14 @@ void Machine::prepare(Pe& pe, Transfer& transfer, const Instruction& step, const
     for (int at = 0; at < transfer.num_operands; ++at) {
         open(pe, transfer, at, Operand(operands[2 * at]), registers[operands[2 * at + 1]],
              width_of(transfer.op, at));
-        transfer.length = std::min(transfer.length, transfer.operands[at].length);
+        if (at) transfer.length = std::min(transfer.length, transfer.operands[at].length);
         if (transfer.operands[at].flags & kIndexOffset && !has_index)
             report(pe, {FaultKind::missing_index, true, transfer.site});
     }
+    // The vendor's examples send whole arrays through a `fabout_dsd` of extent 1.
+    const Cursor& to = transfer.operands[0];
+    if (to.kind != DsdKind::fabric_out || to.length != 1 || transfer.length == kEndless)
+        transfer.length = std::min(transfer.length, to.length);
     transfer.reduces = Operand(operands[0]) == Operand::pointer && transfer.num_operands > 2 &&
                        transfer.operands[1].kind == DsdKind::value;
     if (transfer.length == kEndless) {

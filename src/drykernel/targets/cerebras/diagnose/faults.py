@@ -59,6 +59,12 @@ _WORDINGS: tuple[Callable[[Case], Finding], ...] = (
 )
 
 
+def _cause(finding: Finding) -> object:
+    """A host that reads PE after PE from lines of its own meets one fault, not one for each line."""
+    on_device = [at for at in finding.locations if at.actor != "host"] or finding.locations
+    return finding.kind, finding.severity, finding.subject, frozenset((at.file, at.line) for at in on_device)
+
+
 class FaultLog:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
@@ -71,7 +77,7 @@ class FaultLog:
             if _WORDINGS[fault.kind] is _refusal:
                 self._tell(counts)
             finding = _WORDINGS[fault.kind](Case(self._scene, fault, command))
-            key = finding.cause, finding.severity
+            key = _cause(finding)
             self._causes.setdefault(key, (finding, set()))[1].update(fault.pes)
             counts[key] = counts.get(key, 0) + fault.count
         self._tell(counts)

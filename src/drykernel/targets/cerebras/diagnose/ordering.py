@@ -50,9 +50,7 @@ def early_read(case: Case) -> Finding:
         + case.here(f"written by {{pe}}{', asynchronously' if by_transfer else ''}")
         + case.there("{pe} lets the host go on before that"),
         [reason, _SLOW_HOST],
-        advice
-        if case.fault.other_site
-        else "launch a function that unblocks the command stream once the work is done",
+        advice if case.fault.other_site else "launch a function that unblocks once the work is done",
     )
 
 

@@ -179,8 +179,6 @@ def busy_stream(case: Case) -> Finding:
         Kind.DEADLOCK,
         f"the host streams to {case.actor} while a task there waits",
         case.here("{pe} stalls its core here") + host_at(case.command, "the host streams"),
-        [
-            "a PE takes the host's commands between its tasks, so on the device this stalls if the task starts first"
-        ],
+        ["a PE takes commands between its tasks, so the device stalls if the task starts first"],
         "make the operation asynchronous",
     )

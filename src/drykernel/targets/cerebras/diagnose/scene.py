@@ -22,7 +22,7 @@ _LISTED_PES = 4
 
 @dataclass(frozen=True)
 class Spot:
-    """Where a pointer points: `offset_bytes` into an object of `size_bytes`, which may be part of `symbol`."""
+    """Where a pointer points: `offset_bytes` into an object of `size_bytes`, all or part of `symbol`."""
 
     symbol: Symbol | None
     size_bytes: int

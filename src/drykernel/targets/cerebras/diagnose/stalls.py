@@ -87,7 +87,7 @@ def _finding(chain: Chain, pes: Sequence[int], host: tuple[Location, ...], note:
     if chain.is_consequence:
         return None
     links, notes = chain.links, [note]
-    message = "; ".join(links if len(links) <= 3 else [links[0], "in the end, " + "; ".join(links[-2:])])
+    message = "; ".join(links if len(links) <= 3 else links[-2:])
     if chain.is_cycle:
         message = f"PEs wait for each other: {links[0]}"
     if chain.is_cycle or len(links) > 3:

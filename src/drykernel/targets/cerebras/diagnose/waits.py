@@ -9,6 +9,7 @@ from drykernel.targets.cerebras.arch import NUM_COLORS, NUM_TASK_IDS, TEARDOWN_T
 from drykernel.targets.cerebras.diagnose import routes
 from drykernel.targets.cerebras.diagnose.scene import Scene
 from drykernel.targets.cerebras.image.program import Task, TaskKind
+from drykernel.targets.cerebras.image.routes import Direction
 
 _MAX_LINKS = 2048
 """Enough to cross a wafer in both directions."""
@@ -129,7 +130,11 @@ class Chain:
             self.help = "a blocked task waits for `@unblock`, or for a transfer's `.unblock`"
 
     def _awaited_color(self, pe: int) -> int | None:
-        """Of the colors that start a data task here, the one that is held up or has brought least."""
+        """Of the colors that start a data task here, the likeliest to be missed.
+
+        That is one whose task is blocked, or else the one that has brought least. A color from beyond
+        the edge comes last: programs bind the same tasks on every PE.
+        """
         scene, view = self.scene, self.scene.machine.pe(pe)
         ranked = []
         for task in scene.program(pe).tasks:
@@ -137,13 +142,19 @@ class Chain:
                 continue
             color = view.input_colors[task.id] if scene.image.arch.binds_queues else task.id
             lane = scene.machine.lane(pe, color) if color < NUM_COLORS else None
-            if lane is not None and (
-                lane.inbox or (lane.tx >> routes.RAMP & 1 and not view.blocked >> task.id & 1)
-            ):
-                ranked.append((not lane.inbox, lane.received, color))
-        if not ranked or (min(ranked)[0] and self._stuck_tasks(pe, view) and min(ranked)[1]):
+            if lane is None or not lane.tx >> routes.RAMP & 1:
+                continue
+            if lane.inbox or not view.blocked >> task.id & 1:
+                inputs = routes.ports(lane.rx & ~Direction.RAMP)
+                is_edge = bool(inputs) and all(routes.neighbour(scene, pe, port) is None for port in inputs)
+                is_streamed = color in scene.image.streams_in
+                ranked.append((not lane.inbox, is_edge or is_streamed, lane.received, color))
+        if not ranked:
             return None
-        return min(ranked)[2]
+        is_empty, is_unlikely, received, color = min(ranked)
+        if is_empty and (is_unlikely or received) and self._stuck_tasks(pe, view):
+            return None
+        return color
 
     def _data_task(self, pe: int, color: int) -> int | None:
         scene = self.scene
@@ -159,6 +170,8 @@ class Chain:
             f"for {scene.task_name(pe, task_id, TaskKind.DATA)}",
             scene.mark_span(pe, span, f"{{pe}} has run this {counted(lane.received, 'time')}"),
         )
+        if scene.machine.pe(pe).commands_blocked and len(self._seen) == 1:
+            self.help = f"{scene.name(pe)} has not called `unblock_cmd_stream()` since the launch"
         return self._upstream(pe, color)
 
     def _operation(self, pe: int, operation: native.OperationView) -> int | None:
@@ -181,7 +194,7 @@ class Chain:
         if color not in self.scene.image.streams_out:
             return self.downstream(routes.blockers(self.scene, pe, color))
         self._add(f"the host is not reading color {color}")
-        self.help = "the host's commands are served in order: buffer the data on the PE, as in a FIFO, or move less at a time"
+        self.help = "buffer the data on the PE, as in a FIFO, or stream less before each read"
         return None
 
     def _upstream(self, pe: int, color: int) -> int | None:
