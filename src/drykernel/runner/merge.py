@@ -42,10 +42,9 @@ def merged_report(
     findings.sort(key=lambda finding: ([at.span for at in finding.locations], repr(finding)))
     for finding in [finding for account in main for finding in account.findings.values()] + findings:
         session.report(finding)
-    summaries = [summary for account in others for summary in account.summaries]
-    summaries.sort(key=lambda summary: (summary.span or Span("", 0), repr(summary)))
-    for summary in [summary for account in main for summary in account.summaries] + summaries:
-        session.summarize(summary)
+    for account in main + sorted(others, key=_launch_order):
+        for summary in account.summaries:
+            session.summarize(summary)
     for note in [*sorted(note for account in accounts for note in account.notes), *ending.notes]:
         session.note(note)
     for account in accounts:
@@ -93,6 +92,11 @@ def warn_if_nothing_was_checked(report: Report, session: Session, targets: Seque
         advice = "\n".join(target.how_to_launch for target in targets)
         warning = Finding(Kind.MISUSE, Severity.WARNING, message, help=advice)
         session.findings[warning.cause] = warning
+
+
+def _launch_order(account: Account) -> list[tuple[Span, str]]:
+    """Each process keeps the order of its own launches."""
+    return [(summary.span or Span("", 0), repr(summary)) for summary in account.summaries]
 
 
 def _problems(account: Account) -> list[Problem]:

@@ -74,6 +74,8 @@ class Project:
         self.names = {}
         """The globals that the last host script ended with."""
         monkeypatch.chdir(folder)
+        # pytest leaves this behind after any failure, and it tells of a host that has crashed.
+        monkeypatch.delattr(sys, "last_value", raising=False)
 
     def copy_examples(self):
         shutil.copytree(EXAMPLES, self.folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("out"))

@@ -77,5 +77,6 @@ def test_sending_what_a_read_has_not_filled(project):
 
 def test_a_read_that_is_never_awaited(project):
     assert project.kinds(project.run(START + READ + "runtime.launch('work', nonblock=True)")) == [
-        "warning early-read"
+        "warning early-read",
+        "warning misuse",
     ]

@@ -40,10 +40,11 @@ def test_orders_of_a_region(project, order, expected):
     [
         ("rowbcast(data, np.int32([1, 2, 3, 4]), 0, 0, 3, 2, 2", [1, 2] * 3 + [3, 4] * 3),
         ("colbcast(data, np.int32([1, 2, 3, 4, 5, 6]), 0, 0, 3, 2, 2", [1, 2, 3, 4, 5, 6] * 2),
-        ("stride(data, np.int32([1, 2, 3, 4]), 0, 0, 3, 2, 2, 2, 2", [1, 2, 1, 2, 3, 4] * 2),
+        ("stride(data, np.int32([1, 2, 3, 4]), 0, 0, 3, 2, 2, 2, 2", [1, 2, 0, 0, 3, 4] + [0] * 6),
+        ("stride(data, np.int32([1, 2, 3, 4]), 0, 0, 3, 2, 1, 2, 1", [1, 0, 0, 0, 3, 0, 2, 0, 0, 0, 4, 0]),
     ],
 )
-def test_broadcasts(project, call, expected):
+def test_broadcasts_and_strides(project, call, expected):
     project.run(f"runtime.memcpy_h2d_{call}, **COPY)" + READ_ALL, **GRID)
     assert project.names["got"].tolist() == expected
 
@@ -99,11 +100,17 @@ def test_launch_arguments_take_the_declared_types(project, call):
         got = np.zeros(4, np.float32)
         runtime.{call}, nonblock=False)
         runtime.memcpy_d2h(got, data, 0, 0, 1, 1, 4, **COPY)
+        runtime.stop()
     """
     body = "data = [4]f32{ @as(f32, a), b, @as(f32, c), @as(f32, d) };"
     report = project.run(host, body, parameters="a: i16, b: f32, c: f16, d: u32")
     assert project.names["got"].tolist() == [-3, 2, 0.5, 70000]
-    assert any("`stop()` was not called" in note for note in report.notes)
+    assert report.findings == []
+
+
+def test_a_host_that_never_stops_is_warned_and_its_launch_still_runs(project):
+    report = project.run('runtime.launch("work", nonblock=True)', "@assert(data[0] == 1.0);")
+    assert project.kinds(report) == ["error assertion", "warning misuse"]
 
 
 @pytest.mark.parametrize(

@@ -22,17 +22,17 @@ class debug_util:
         self._core = core
         self._left, self._top = core.program.fabric_offsets
 
-    def get_symbol(self, col: int, row: int, name: str, dtype: DTypeLike) -> NDArray[Any]:
-        return self._core.symbol(col - self._left, row - self._top, name, dtype)
+    def get_symbol(self, col: int, row: int, symbol: str, dtype: DTypeLike) -> NDArray[Any]:
+        return self._core.symbol(col - self._left, row - self._top, symbol, dtype)
 
     def get_symbol_rect(
-        self, rectangle: tuple[tuple[int, int], tuple[int, int]], name: str, dtype: DTypeLike
+        self, rectangle: tuple[tuple[int, int], tuple[int, int]], symbol: str, dtype: DTypeLike
     ) -> NDArray[Any]:
         """`rectangle` is ((column, row), (width, height)). The result is indexed [column, row, element]."""
         (left, top), (width, height) = rectangle
         rows = range(top, top + height)
         return np.array(
-            [[self.get_symbol(x, y, name, dtype) for y in rows] for x in range(left, left + width)]
+            [[self.get_symbol(x, y, symbol, dtype) for y in rows] for x in range(left, left + width)]
         )
 
     def read_trace(self, px: int, py: int, name: str) -> list[Any]:

@@ -6,7 +6,9 @@ ports of `SdkLayout` are refused.
 
 from __future__ import annotations
 
+import builtins
 import os
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -16,23 +18,22 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from drykernel.core.errors import DrykernelError, InvalidInputError
-from drykernel.core.findings import Kind
+from drykernel.core.findings import Finding, Kind, Severity
 from drykernel.core.session import current_session
 from drykernel.core.spans import caller_span
 from drykernel.targets.cerebras.machine.commands import Command, Launch
 from drykernel.targets.cerebras.machine.machine import Machine
 from drykernel.targets.cerebras.sdk import arguments, inspection, transfers
 from drykernel.targets.cerebras.sdk.device_output import DeviceOutput
-from drykernel.targets.cerebras.sdk.faults import refuse, reject
+from drykernel.targets.cerebras.sdk.faults import host_at, refuse, reject
 from drykernel.targets.cerebras.sdk.host_arrays import Hold, HostArrays
 from drykernel.targets.cerebras.sdk.readbacks import ReadBacks
 from drykernel.targets.cerebras.sdk.summary import Summarizer
-from drykernel.targets.cerebras.sdk.transfers import Spread
 from drykernel.targets.cerebras.stored import load_program
 
 _WITHOUT_EFFECT = ("suppress_simfab_trace", "simfab_numthreads", "msg_level", "memcpy_required")
 _UNMODELLED_METHODS = (
-    *("coord_logical_to_physical", "dump_core", "dump_elf_core", "get_port_id"),
+    *("dump_core", "dump_elf_core", "get_port_id"),
     *("receive", "receive_tofile", "report_port_infos", "send"),
 )
 
@@ -77,9 +78,13 @@ class SdkRuntime:
         self._arrays = HostArrays()
         self._summarizer = Summarizer(self._program.image)
 
-    def get_id(self, name: str) -> int | None:
-        exported = self._program.exports.get(name)
+    def get_id(self, symbol: str) -> int | None:
+        exported = self._program.exports.get(symbol)
         return None if exported is None else exported.id
+
+    def coord_logical_to_physical(self, logical_coords: tuple[int, int]) -> tuple[int, int]:
+        (x, y), (left, top) = logical_coords, self._program.fabric_offsets
+        return left + x, top + y
 
     def load(self) -> None:
         self._require(_State.NEW, "load")
@@ -94,7 +99,7 @@ class SdkRuntime:
     def run(self) -> None:
         self._require(_State.LOADED, "run")
         self._state = _State.RUNNING
-        self._summarizer.start()
+        self._run_span = self._summarizer.run_span = caller_span()
         current_session().on_finish(self._finish)
         self._drive(self._machine.start)
 
@@ -104,8 +109,8 @@ class SdkRuntime:
         self._drive(self._machine.stop)
         inspection.remember(self._directory, inspection.Core(self._program, self._machine, self._output))
 
-    def launch(self, name: str, *args: Any, nonblock: bool = False) -> Task:
-        return self._launch("launch", name, args, nonblock, raw=False)
+    def launch(self, symbol: str, *args: Any, nonblock: bool = False) -> Task:
+        return self._launch("launch", symbol, args, nonblock, raw=False)
 
     def call(self, name: str, args: Sequence[Any] = (), *, nonblock: bool = False) -> Task:
         """The older spelling of `launch`, which takes the bits of each argument."""
@@ -114,23 +119,22 @@ class SdkRuntime:
     def memcpy_h2d(
         self, dest: int, src: NDArray[Any], px: int, py: int, w: int, h: int, elem_per_pe: int, **options: Any
     ) -> Task:
-        return self._write("memcpy_h2d", dest, src, (px, py, w, h), elem_per_pe, options, Spread(1, 1))
+        copy = self._copy("memcpy_h2d", dest, (px, py, w, h), elem_per_pe, options)
+        return self._write(copy, src, copy.write_from(src))
 
     def memcpy_h2d_rowbcast(
         self, dest: int, src: NDArray[Any], px: int, py: int, w: int, h: int, elem_per_pe: int, **options: Any
     ) -> Task:
         """All PEs of a row get the same items."""
-        return self._write(
-            "memcpy_h2d_rowbcast", dest, src, (px, py, w, h), elem_per_pe, options, Spread(1, w)
-        )
+        copy = self._copy("memcpy_h2d_rowbcast", dest, (px, py, w, h), elem_per_pe, options)
+        return self._write(copy, src, copy.write_from(src, one_column=True))
 
     def memcpy_h2d_colbcast(
         self, dest: int, src: NDArray[Any], px: int, py: int, w: int, h: int, elem_per_pe: int, **options: Any
     ) -> Task:
         """All PEs of a column get the same items."""
-        return self._write(
-            "memcpy_h2d_colbcast", dest, src, (px, py, w, h), elem_per_pe, options, Spread(h, 1)
-        )
+        copy = self._copy("memcpy_h2d_colbcast", dest, (px, py, w, h), elem_per_pe, options)
+        return self._write(copy, src, copy.write_from(src, one_row=True))
 
     def memcpy_h2d_stride(
         self,
@@ -145,17 +149,14 @@ class SdkRuntime:
         col_stride: int,
         **options: Any,
     ) -> Task:
-        """Each block of `row_stride` by `col_stride` PEs gets the same items."""
-        spread = Spread(row_stride, col_stride)
-        return self._write("memcpy_h2d_stride", dest, src, (px, py, w, h), elem_per_pe, options, spread)
+        """Only every `row_stride`-th PE of a row, in every `col_stride`-th row, gets items."""
+        copy = self._copy("memcpy_h2d_stride", dest, (px, py, w, h), elem_per_pe, options)
+        return self._write(copy, src, copy.write_strided(src, row_stride, col_stride))
 
     def memcpy_d2h(
         self, dest: NDArray[Any], src: int, px: int, py: int, w: int, h: int, elem_per_pe: int, **options: Any
     ) -> Task:
-        self._require_commands("memcpy_d2h")
-        copy = transfers.Copy(
-            "memcpy_d2h", self._program, src, (px, py, w, h), elem_per_pe, options, reads=True
-        )
+        copy = self._copy("memcpy_d2h", src, (px, py, w, h), elem_per_pe, options, reads=True)
         command = copy.read_into(dest)
 
         def result() -> NDArray[np.uint32]:
@@ -164,17 +165,17 @@ class SdkRuntime:
             return words
 
         self._arrays.hold(Hold(command, dest, copy.subject, result), nonblock=copy.nonblock)
-        return self._submit(command, copy.nonblock)
+        return self._submit([command], copy.nonblock)
 
-    def task_wait(self, task: Task) -> None:
-        if not isinstance(task, Task) or task._runtime is not self:
-            raise reject(Kind.MISUSE, f"{task!r:.60} is not a task of this `SdkRuntime`")
-        if task._command in self._pending:
-            self._drive(lambda: self._machine.wait(task._command))
+    def task_wait(self, task_handle: Task) -> None:
+        if not isinstance(task_handle, Task) or task_handle._runtime is not self:
+            raise reject(Kind.MISUSE, f"{task_handle!r:.60} is not a task of this `SdkRuntime`")
+        if task_handle._command in self._pending:
+            self._drive(lambda: self._machine.wait(task_handle._command))
 
-    def is_task_done(self, task: Task) -> bool:
+    def is_task_done(self, task_handle: Task) -> bool:
         """Commands are serial, so one that cannot finish now never will: asking is waiting."""
-        self.task_wait(task)
+        self.task_wait(task_handle)
         return True
 
     def read_symbol(self, x: int, y: int, symbol_name: str, dtype: DTypeLike = "uint8") -> NDArray[Any]:
@@ -218,34 +219,36 @@ class SdkRuntime:
         )
         current_session().count(launches=1)
         self._read_backs.launching()
-        return self._submit(command, nonblock)
+        return self._submit([command], nonblock)
 
-    def _write(
+    def _copy(
         self,
         call: str,
-        dest: int,
-        src: NDArray[Any],
+        target: int,
         area: tuple[int, int, int, int],
-        elem_per_pe: int,
+        per_pe: int,
         options: dict[str, Any],
-        spread: Spread,
-    ) -> Task:
+        *,
+        reads: bool = False,
+    ) -> transfers.Copy:
         self._require_commands(call)
-        copy = transfers.Copy(call, self._program, dest, area, elem_per_pe, options, reads=False)
-        command = copy.write_from(src, spread)
-        self._arrays.hold(Hold(command, src, copy.subject), nonblock=copy.nonblock)
-        return self._submit(command, copy.nonblock)
+        return transfers.Copy(call, self._program, target, area, per_pe, options, reads=reads)
 
-    def _submit(self, command: Command, nonblock: bool) -> Task:
-        self._pending[command] = None
-        self._summarizer.hear(command)
-        self._machine.submit(command)
+    def _write(self, copy: transfers.Copy, array: NDArray[Any], commands: Sequence[Command]) -> Task:
+        self._arrays.hold(Hold(commands[-1], array, copy.subject), nonblock=copy.nonblock)
+        return self._submit(commands, copy.nonblock)
+
+    def _submit(self, commands: Sequence[Command], nonblock: bool) -> Task:
+        for command in commands:
+            self._pending[command] = None
+            self._summarizer.hear(command)
+            self._machine.submit(command)
         current_session().on_finish(self._finish)
         if nonblock:
             self._arrays.watch()
         else:
-            self._drive(lambda: self._machine.wait(command))
-        return Task(self, command)
+            self._drive(lambda: self._machine.wait(commands[-1]))
+        return Task(self, commands[-1])
 
     def _on_done(self, command: Command) -> None:
         self._pending.pop(command, None)
@@ -269,11 +272,19 @@ class SdkRuntime:
         """The program, or a notebook's cell, has ended. What it has queued is still checked."""
         if self._state is not _State.RUNNING or self._failure is not None:
             return
-        session = current_session()
-        if not session.has_errors:
+        # A host that has failed has its reason already, and a notebook may stop in a later cell.
+        if not (
+            current_session().has_errors or hasattr(sys, "last_value") or hasattr(builtins, "get_ipython")
+        ):
             self._arrays.warn_of_unawaited_reads()
-            session.note("`stop()` was not called, so wavelets that are left over were not looked for")
+            self._warn_of_missing_stop()
         if self._pending:
             last = next(reversed(self._pending))
             self._drive(lambda: self._machine.wait(last))
         self._drive(self._machine.flush_activity)
+
+    def _warn_of_missing_stop(self) -> None:
+        message = "the host ends without calling `stop()`"
+        locations = host_at(self._run_span, "the program is started here")
+        notes = ("the SDK reports that as an error", "leftover wavelets were not looked for")
+        current_session().report(Finding(Kind.MISUSE, Severity.WARNING, message, locations, notes))

@@ -16,12 +16,12 @@ def dtype_of(type_name: str) -> np.dtype[Any]:
     if type_name == "bf16":
         import ml_dtypes
 
-        return np.dtype(ml_dtypes.bfloat16)
+        bfloat16: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+        return bfloat16
     kind, bits = type_name[:1], type_name[1:]
     if kind not in "iuf" or bits not in ("8", "16", "32", "64"):
         raise TypeError(f"{type_name} is not a number type")
-    dtype: np.dtype[Any] = np.dtype(f"{kind}{int(bits) // 8}")
-    return dtype
+    return np.dtype(f"{kind}{int(bits) // 8}")
 
 
 def value_of(bits: int, scalar: Scalar) -> Any:

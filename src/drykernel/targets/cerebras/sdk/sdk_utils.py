@@ -20,14 +20,16 @@ _UNMODELLED = (
 )
 
 
-def memcpy_view(arr: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
-    """A view of the low 8, 16 or 32 bits of each 32-bit item, as `dtype`."""
-    size_bytes = np.dtype(dtype).itemsize
+def memcpy_view(
+    arr: NDArray[Any], dtype: DTypeLike | None = None, *, datatype: DTypeLike | None = None
+) -> NDArray[Any]:
+    """A view of the low 8, 16 or 32 bits of each 32-bit item. The SDK spells the type's keyword both ways."""
+    wanted = np.dtype(datatype if dtype is None else dtype)
     if arr.itemsize != 4:
         raise ValueError(f"memcpy_view takes an array of 32-bit items, not of {arr.dtype}")
-    if size_bytes not in (1, 2, 4):
-        raise ValueError(f"memcpy_view gives items of 8, 16 or 32 bits, not {np.dtype(dtype)}")
-    return arr.view(dtype)[..., :: 4 // size_bytes]
+    if wanted.itemsize not in (1, 2, 4):
+        raise ValueError(f"memcpy_view gives items of 8, 16 or 32 bits, not {wanted}")
+    return arr.view(wanted)[..., :: 4 // wanted.itemsize]
 
 
 def input_array_to_u32(np_arr: NDArray[Any], sentinel: int | None, fast_dim_sz: int) -> NDArray[np.uint32]:
@@ -73,7 +75,7 @@ def sub_ts(words: Sequence[int] | NDArray[Any]) -> np.int64:
 
 def calculate_cycles(timestamp_buf: NDArray[Any]) -> np.int64:
     """`sub_ts` of a start and an end timestamp that are packed into three 32-bit items."""
-    packed = np.asarray(timestamp_buf)
+    packed = np.ravel(timestamp_buf)
     if packed.itemsize != 4:
         packed = packed.astype(np.float32 if packed.dtype.kind == "f" else np.uint32)
     return sub_ts(np.ascontiguousarray(packed[:3]).view(np.uint16))

@@ -6,7 +6,7 @@ next one. What the wafer does before the first launch is summarised as `run`.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drykernel.core.session import LaunchSummary, current_session
-from drykernel.core.spans import Span, caller_span
+from drykernel.core.spans import Span
 from drykernel.core.wording import counted
 from drykernel.targets.cerebras.arch import MEMORY_BYTES
 from drykernel.targets.cerebras.image.wafer import WaferImage
@@ -82,7 +82,7 @@ def _named(pes: Mask) -> str:
 
 
 def _each_of(pes: Mask) -> str:
-    return f"each of {_named(pes)}" if pes.sum() > 1 else _named(pes)
+    return f"each of {_named(pes).removeprefix('all ')}" if pes.sum() > 1 else _named(pes)
 
 
 def _capped(lines: list[str], noun: str) -> list[str]:
@@ -99,10 +99,7 @@ class Summarizer:
         self._phases: dict[Launch | None, _Phase] = {None: self._current}
         self._copied: dict[str, _Inputs] = {}
         """For the next launch."""
-        self._run_span: Span | None = None
-
-    def start(self) -> None:
-        self._run_span = caller_span()
+        self.run_span: Span | None = None
 
     def hear(self, command: Command) -> None:
         """The host has queued a command."""
@@ -135,7 +132,7 @@ class Summarizer:
             if not self._phases:
                 phase.inputs |= self._copied
         work = _Work(phase, activity, self._memory, self._image)
-        name, span = ("run", self._run_span) if launch is None else (launch.name, launch.span)
+        name, span = ("run", self.run_span) if launch is None else (launch.name, launch.span)
         shape = f"{self._image.width}x{self._image.height} PEs of a {self._image.arch.title}"
         summary = LaunchSummary(
             name, shape, span, work.remark(), details=tuple(work.lines()), work=work.record()
@@ -166,14 +163,23 @@ class _Work:
         if self._computed.sum() < 2 or not self._read.any():
             return None
         if any(self._activity.received[color] for color in self._colors if color not in self._streams):
-            gathered = any(pes.sum() < self._computed.sum() for pes in self._phase.reads.values())
-            return "fabric" if gathered else "distributed"
+            return "fabric" if any(map(self._is_gathered, self._read_buffers())) else "distributed"
         return "host" if (self._read & self._computed).sum() > 1 else "none"
+
+    def _read_buffers(self) -> Iterable[Mask]:
+        """The PEs that each buffer was read from, in however many copies."""
+        buffers: dict[str, Mask] = {}
+        for (what, _), pes in self._phase.reads.items():
+            buffers[what] = buffers.get(what, pes) | pes
+        return buffers.values()
+
+    def _is_gathered(self, pes: Mask) -> bool:
+        return bool((self._computed & ~pes).any() and self._activity.received_by[pes].any())
 
     def remark(self) -> str:
         return {
             "fabric": "the result was merged on the fabric",
-            "distributed": "PEs exchanged data, and the host read a part from each",
+            "distributed": "PEs exchanged data, but did not gather what the host read",
             "host": "PEs exchanged nothing, so any merging is left to the host",
             "none": "PEs exchanged nothing, and the host did not read all that computed",
             None: "",

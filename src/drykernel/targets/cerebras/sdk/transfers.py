@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from drykernel.core.findings import Kind, Severity
+from drykernel.core.session import current_session
 from drykernel.core.spans import caller_span
-from drykernel.targets.cerebras.machine.commands import CopyIn, CopyOut, StreamIn, StreamOut
+from drykernel.targets.cerebras.machine.commands import CopyIn, CopyOut, Rectangle, StreamIn, StreamOut
 from drykernel.targets.cerebras.sdk import arguments
 from drykernel.targets.cerebras.sdk.enums import MemcpyDataType, MemcpyOrder
-from drykernel.targets.cerebras.sdk.faults import flag, reject
+from drykernel.targets.cerebras.sdk.faults import flag, refuse, reject
 from drykernel.targets.cerebras.sdk.host_arrays import words_of
 from drykernel.targets.cerebras.stored import ExportedName, StoredProgram
 
@@ -22,14 +23,8 @@ _DEFAULTS = {
     "order": MemcpyOrder.ROW_MAJOR,
     "nonblock": False,
 }
+_STRIDE_NOTE = "`memcpy_h2d_stride` takes its array as [column][row][item], as the SDK's reference has it"
 _LOW_HALF = np.uint32(0xFFFF)
-
-
-class Spread(NamedTuple):
-    """How many rows and columns of PEs share one PE's worth of the host's items."""
-
-    rows: int
-    columns: int
 
 
 class Copy:
@@ -71,23 +66,44 @@ class Copy:
     def subject(self) -> str:
         return f"color {self.number}" if self.symbol is None else f"`{self.symbol.name}`"
 
-    def write_from(self, array: NDArray[Any], spread: Spread) -> CopyIn | StreamIn:
-        rows, columns = (arguments.whole_number(self.call, "stride", stride) for stride in spread)
-        if rows < 1 or columns < 1:
-            raise reject(Kind.INVALID_LAUNCH, f"the strides of `{self.call}` must be positive")
+    def write_from(
+        self, array: NDArray[Any], *, one_row: bool = False, one_column: bool = False
+    ) -> list[CopyIn | StreamIn]:
+        """If the array holds only one row or one column of PEs, the others get the same."""
         height, width, per_pe = self.shape
-        shape = (-(-height // rows), -(-width // columns), per_pe)
+        words = self._words(array, (1 if one_row else height, 1 if one_column else width, per_pe))
+        return [self._write(self.area, np.broadcast_to(words, self.shape))]
+
+    def write_strided(self, array: NDArray[Any], row_stride: int, col_stride: int) -> list[CopyIn | StreamIn]:
+        """To every `row_stride`-th PE of a row and every `col_stride`-th of a column."""
+        if min(arguments.whole_number(self.call, "stride", each) for each in (row_stride, col_stride)) < 1:
+            raise reject(Kind.INVALID_LAUNCH, f"the strides of `{self.call}` must be positive")
+        if self.symbol is None:
+            raise refuse(f"`{self.call}` with `streaming=True`")
+        left, top, width, height = self.area
+        columns, rows = range(left, left + width, row_stride), range(top, top + height, col_stride)
+        words = self._words(array, (len(columns), len(rows), self.shape[2]))
+        if len(columns) > 1 and len(rows) > 1:
+            current_session().note(_STRIDE_NOTE)
+        return [
+            self._write(Rectangle(x, y, 1, 1), words[i, j].reshape(1, 1, -1))
+            for i, x in enumerate(columns)
+            for j, y in enumerate(rows)
+        ]
+
+    def _words(self, array: NDArray[Any], shape: tuple[int, int, int]) -> NDArray[np.uint32]:
         arguments.check_host_array(self.call, array, shape, filled=False)
         words = arguments.by_pe(words_of(array), shape, self.order)
-        if shape != self.shape:
-            words = words[np.arange(height)[:, None] // rows, np.arange(width) // columns]
-        words = np.ascontiguousarray(words)
-        if self.symbol is None:
-            return StreamIn(self.area, words, self.number, call=self.call, span=caller_span())
-        if self.item_bytes == 2:
+        if self.symbol is not None and self.item_bytes == 2:
             self._check_halves(array)
             words &= _LOW_HALF
-        return CopyIn(self.area, words, self.symbol.name, self.item_bytes, call=self.call, span=caller_span())
+        return words
+
+    def _write(self, area: Rectangle, words: NDArray[np.uint32]) -> CopyIn | StreamIn:
+        words = np.ascontiguousarray(words)
+        if self.symbol is None:
+            return StreamIn(area, words, self.number, call=self.call, span=caller_span())
+        return CopyIn(area, words, self.symbol.name, self.item_bytes, call=self.call, span=caller_span())
 
     def read_into(self, array: NDArray[Any]) -> CopyOut | StreamOut:
         arguments.check_host_array(self.call, array, self.shape, filled=True)
@@ -99,9 +115,8 @@ class Copy:
         )
 
     def received(self, command: CopyOut | StreamOut) -> NDArray[np.uint32]:
-        """The words of a finished read, as the host's array gets them."""
-        words = arguments.in_host_order(command.words, self.order)
-        return words & _LOW_HALF if self.item_bytes == 2 else words
+        """The words of a finished read, as the host's array gets them. A stream keeps whole wavelets."""
+        return arguments.in_host_order(command.words, self.order)
 
     def _checked_symbol(self, program: StoredProgram) -> ExportedName:
         symbols = _symbols(program)
