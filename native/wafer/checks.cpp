@@ -202,7 +202,7 @@ void Machine::resolve_suspicions(Pe& pe, Transfer& transfer) {
         // The host waited for this PE's task before it let the wavelet be sent.
         if (host_time_ > since) return true;
         if (transfer.last_origin != kFromHost && pe.sent_time > since &&
-            pes_[transfer.last_origin].heard_time > since)
+            pes_[transfer.last_origin].cause_time > since)
             suspicion.fault.error = false;
         report(pe, suspicion.fault);
         return true;

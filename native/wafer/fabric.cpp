@@ -201,7 +201,7 @@ void Machine::route_closely(Lane& lane, int port) {
     if (lane.rx & (lane.rx - 1)) {
         // Two senders are apart in time only if the later one has heard of anything since.
         bool unordered = wavelet.origin != kFromHost && wavelet.origin != lane.last_origin &&
-                         std::max(pes_[wavelet.origin].heard_time, host_time_) < lane.last_time;
+                         std::max(pes_[wavelet.origin].cause_time, host_time_) < lane.last_time;
         if (unordered && port != lane.last_port) {
             Pe& sender = pes_[wavelet.origin];
             uint32_t site = sender.lanes[lane.color] ? sender.lanes[lane.color]->send_site : 0;
@@ -289,6 +289,7 @@ void Machine::send(Pe& pe, Lane& lane, Wavelet wavelet, uint32_t site) {
     if (lane.pipe) lane.pipe->sites.push_back(uint16_t(site));
     ++lane.sent;
     ++pe.events;
+    pe.cause_time = pe.heard_time;
     pe.sent_time = ++time_;
     schedule(lane);
 }

@@ -136,7 +136,6 @@ class Machine {
     void launch_microthread(Pe& pe, const Transfer& transfer);
     void run_microthreads(Pe& pe);
     bool advance(Pe& pe, Transfer& transfer);
-    bool advance_in_memory(Pe& pe, Transfer& transfer);
     enum class Readiness { ready, waits, ends };
     Readiness readiness(Pe& pe, Transfer& transfer);
     Readiness fifo_event(Pe& pe, Transfer& transfer, Fifo& fifo, bool full, int32_t width);
@@ -144,6 +143,11 @@ class Machine {
     void write_element(Pe& pe, Transfer& transfer, uint32_t value);
     uint8_t* element(Pe& pe, Transfer& transfer, Cursor& cursor, bool writes);
     void finish(Pe& pe, Transfer& transfer);
+
+    // sweeps.cpp
+    bool advance_in_memory(Pe& pe, Transfer& transfer);
+    bool advance_on_fabric(Pe& pe, Transfer& transfer);
+    bool is_plain(const Pe& pe, const Transfer& transfer) const;
 
     // fabric.cpp
     Lane& lane(Pe& pe, uint32_t color);

@@ -23,6 +23,7 @@ void reset(Transfer& transfer, uint32_t site, uint64_t task_run) {
     transfer.task_run = task_run;
     transfer.moved = transfer.index = 0;
     transfer.reduces = transfer.met_control = transfer.names_microthread = false;
+    transfer.plain = false;
     transfer.succeeded = true;
 }
 
@@ -203,6 +204,10 @@ void Machine::prepare(Pe& pe, Transfer& transfer, const Instruction& step, const
     }
     // The vendor's examples send whole arrays through a `fabout_dsd` of extent 1.
     const Cursor& to = transfer.operands[0];
+    if (to.kind == DsdKind::fabric_out && to.length > 1 && to.length < transfer.length &&
+        transfer.length != kEndless)
+        report(pe,
+               {FaultKind::short_output, false, transfer.site, 0, Pointer(), {to.length, transfer.length}});
     if (to.kind != DsdKind::fabric_out || to.length != 1 || transfer.length == kEndless)
         transfer.length = std::min(transfer.length, to.length);
     transfer.reduces = Operand(operands[0]) == Operand::pointer && transfer.num_operands > 2 &&
@@ -215,6 +220,7 @@ void Machine::prepare(Pe& pe, Transfer& transfer, const Instruction& step, const
         transfer.length = std::max(length, 1u);
     }
     Options& options = transfer.options;
+    transfer.plain = is_plain(pe, transfer);
     transfer.names_microthread = options.microthread != kNone;
     const Cursor* fabric = transfer.find(DsdKind::fabric_out);
     if (!fabric) fabric = transfer.find(DsdKind::fabric_in);

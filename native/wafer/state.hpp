@@ -96,7 +96,7 @@ enum class FaultKind : uint8_t {
     undefined_value, unset_descriptor, assertion, divide_by_zero, bad_call, bad_id, refusal, fifo_fault,
     transfer_race, host_race, early_read, incomplete_read, merged_activation, colliding_inputs,
     microthread_conflict, queue_conflict, dsr_conflict, queue_not_empty, reserved_resource,
-    unbound_queue, wrong_queue_color, no_ramp, missing_index, busy_stream,
+    unbound_queue, wrong_queue_color, no_ramp, missing_index, busy_stream, short_output,
 };
 // clang-format on
 
@@ -154,6 +154,8 @@ struct Transfer {
     bool names_microthread = false;
     // Held back until the task that started it returns or waits.
     bool dormant = false;
+    // See `Machine::is_plain`.
+    bool plain = false;
     bool reduces = false, succeeded = true, met_control = false;
     uint16_t index = 0;
     uint32_t site = 0, length = 0, moved = 0, last_origin = 0;
@@ -229,6 +231,8 @@ struct Pe {
     // Loop rounds and task starts since the last event.
     uint64_t quiet_rounds = 0;
     uint64_t heard_time = 0, sent_time = 0, unblock_time = 0;
+    // `heard_time` as of its latest send: nothing later can have caused any of its wavelets.
+    uint64_t cause_time = 0;
     uint64_t computed = 0, tasks_run = 0;
     std::vector<uint8_t> data;
     // For each 16-bit word: the site that wrote it last, and how often it was written.

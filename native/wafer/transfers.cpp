@@ -18,26 +18,6 @@ bool shares_queue(const Transfer& one, const Transfer& other) {
     return false;
 }
 
-struct Strided {
-    uint8_t* at;
-    int32_t stride;
-    uint8_t width;
-};
-
-template <VectorOp kKnown, bool kIsKnown = true>
-void sweep(const Transfer& transfer, Strided* operands, bool& carry) {
-    Strided to = operands[0], a = operands[1], b = operands[2], c = operands[3];
-    VectorOp op = kIsKnown ? kKnown : transfer.op;
-    Scalar half = transfer.half;
-    auto read = [](Strided& from) {
-        uint32_t bits = read_bits(from.at, kIsKnown ? 4 : from.width);
-        from.at += from.stride;
-        return bits;
-    };
-    for (uint32_t left = transfer.length; left; --left, to.at += to.stride)
-        write_bits(to.at, compute(op, half, read(a), read(b), read(c), carry), kIsKnown ? 4 : to.width);
-}
-
 }  // namespace
 
 // Starts or resumes the instruction's operation. Returns false if the core must wait.
@@ -97,61 +77,6 @@ void Machine::run_microthreads(Pe& pe) {
         return halt(pe);
     }
     if (pe.in_task() || pe.arrived || (pe.activated & ~pe.blocked)) wake(pe);
-}
-
-// The common case in one sweep: vectors in global memory, in bounds, that no transfer holds.
-bool Machine::advance_in_memory(Pe& pe, Transfer& transfer) {
-    if (transfer.moved || transfer.reduces || !transfer.length || !transfer.operands[0].in_memory())
-        return false;
-    uint32_t zero = 0;
-    Strided operands[4];
-    for (int at = 0; at < 4; ++at) {
-        Cursor& cursor = transfer.operands[at];
-        if (at >= transfer.num_operands || cursor.kind == DsdKind::value) {
-            operands[at] = {reinterpret_cast<uint8_t*>(at < transfer.num_operands ? &cursor.value : &zero), 0,
-                            4};
-            continue;
-        }
-        if (cursor.kind != DsdKind::memory || cursor.rank != 1 || size_t(cursor.at.end) > pe.data.size())
-            return false;
-        int64_t last = cursor.at.address + int64_t(transfer.length - 1) * cursor.strides[0];
-        if (!cursor.at.covers(cursor.width) || last < cursor.at.start || last + cursor.width > cursor.at.end)
-            return false;
-        if (may_touch_holds(pe, cursor, transfer.length, at == 0)) return false;
-        operands[at] = {pe.data.data() + cursor.at.address, cursor.strides[0], cursor.width};
-    }
-    switch (transfer.op) {
-        case VectorOp::mov32:
-        case VectorOp::fmovs:
-            sweep<VectorOp::mov32>(transfer, operands, pe.carry);
-            break;
-        case VectorOp::fadds:
-            sweep<VectorOp::fadds>(transfer, operands, pe.carry);
-            break;
-        case VectorOp::fmuls:
-            sweep<VectorOp::fmuls>(transfer, operands, pe.carry);
-            break;
-        case VectorOp::fmacs:
-            sweep<VectorOp::fmacs>(transfer, operands, pe.carry);
-            break;
-        default:
-            sweep<VectorOp::mov16, false>(transfer, operands, pe.carry);
-    }
-    const Cursor& to = transfer.operands[0];
-    int32_t length = int32_t(transfer.length);
-    if (to.strides[0] == to.width)
-        note_write(pe, to.at.address, length * to.width, transfer.site, false);
-    else
-        for (int32_t at = 0; at < length; ++at)
-            note_write(pe, to.at.address + at * to.strides[0], to.width, transfer.site, false);
-    for (int at = 0; at < transfer.num_operands; ++at) {
-        transfer.operands[at].at.address += length * transfer.operands[at].strides[0];
-        if (transfer.operands[at].in_memory()) accesses += length;
-    }
-    transfer.moved = length;
-    time_ += length / 4;
-    if (!transfer.moves_only()) pe.computed += length;
-    return true;
 }
 
 Machine::Readiness Machine::fifo_event(Pe& pe, Transfer& transfer, Fifo& fifo, bool full, int32_t width) {
@@ -282,6 +207,8 @@ bool Machine::advance(Pe& pe, Transfer& transfer) {
     // A scalar that is popped from a FIFO keeps its old value if the FIFO runs empty.
     Cursor& to = transfer.operands[0];
     bool pops_scalar = to.in_memory() && to.length == UINT32_MAX && transfer.find(DsdKind::fifo, 1);
+    if (transfer.plain && transfer.suspicions.empty() && advance_on_fabric(pe, transfer))
+        return transfer.moved == transfer.length;
     while (transfer.moved < transfer.length) {
         Readiness state = readiness(pe, transfer);
         if (state != Readiness::ready) return state == Readiness::ends;

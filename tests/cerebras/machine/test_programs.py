@@ -91,6 +91,8 @@ def test_fault_is_found_at_its_lines(source, compiled):
         }
         text = "\n".join(part for finding in findings for part in (finding.message, *finding.notes))
         assert found == marked, text
+        kinds = {kind for _, kind, _ in marked} | set(re.findall(r"// host gets: (.*)", source))
+        assert {finding.kind for finding in findings} == kinds
         assert re.search(r"// says: (.*)", source)[1] in text
 
 
@@ -109,3 +111,33 @@ def test_behaviour(source, compiled):
         findings, data = run(image, source, seed)
         assert findings == []
         assert data[: len(expected)].tolist() == expected
+
+
+def test_interrupted_run_tells_where_each_pe_stands(compiled):
+    source = """\
+fn work() void {
+  var rounds: u64 = 0;
+  while (west) { rounds += 1; }
+  @fmovs(first(1), receive(2, 1), then_done);
+}
+"""
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    machine = Machine(compiled(source))
+    machine.submit(Launch("work"))
+    with activated(Session(on_progress=interrupt)) as session, pytest.raises(KeyboardInterrupt):
+        machine.stop()
+    [standing] = session.standings
+    assert [(at.line, at.label) for at in standing()] == [
+        (3, "PE (0,0) is running here"),
+        (4, "PE (1,0) is waiting for this transfer"),
+    ]
+
+
+def test_launch_that_never_ends_is_a_warning_at_stop(compiled, session):
+    machine = Machine(compiled("fn work() void {}\n"))
+    machine.submit(Launch("work"))
+    machine.stop()
+    assert [(each.severity, each.kind) for each in session.findings.values()] == [("warning", "deadlock")]

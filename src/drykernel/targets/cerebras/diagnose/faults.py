@@ -56,6 +56,7 @@ _WORDINGS: tuple[Callable[[Case], Finding], ...] = (
     resources.no_ramp,
     resources.missing_index,
     resources.busy_stream,
+    resources.short_output,
 )
 
 
@@ -68,6 +69,7 @@ def _cause(finding: Finding) -> object:
 class FaultLog:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
+        self.activations_merged = False
         self._causes: dict[object, tuple[Finding, set[int]]] = {}
 
     def report(self, faults: Sequence[native.Fault], command: Command | None) -> None:
@@ -76,6 +78,8 @@ class FaultLog:
         for fault in sorted(faults, key=lambda fault: _WORDINGS[fault.kind] is _refusal):
             if _WORDINGS[fault.kind] is _refusal:
                 self._tell(counts)
+            if _WORDINGS[fault.kind] is ordering.merged_activation and not fault.values[1]:
+                self.activations_merged = True
             finding = _WORDINGS[fault.kind](Case(self._scene, fault, command))
             key = _cause(finding)
             self._causes.setdefault(key, (finding, set()))[1].update(fault.pes)

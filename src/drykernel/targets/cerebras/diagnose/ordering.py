@@ -74,7 +74,7 @@ def merged_activation(case: Case) -> Finding:
             f"two unfinished transfers on {case.actor} both activate {task}",
             case.here("{pe} starts the second") + case.there("and the first is still under way"),
             [note],
-            "to wait for both, block the task, and let one transfer `.unblock` it and the other `.activate` it",
+            "to wait for both, block the task: one transfer can `.unblock` it, and the other `.activate` it",
         )
     message = f"{task} is activated on {case.actor} while its last activation still waits"
     return case.finding(Kind.RACE, message, case.here("activated again by {pe}"), [note])

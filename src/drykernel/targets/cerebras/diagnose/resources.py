@@ -143,7 +143,7 @@ def wrong_queue_color(case: Case) -> Finding:
     is_input, queue, color, bound = case.values
     return case.finding(
         Kind.MISUSE,
-        f"a DSD on {case.actor} names color {color}, but its {_queue(is_input, queue)} is bound to color {bound}",
+        f"a DSD on {case.actor} names color {color}, but its {_queue(is_input, queue)} has color {bound}",
         case.here("used by {pe}"),
         help="give each color a queue of its own",
     )
@@ -181,4 +181,15 @@ def busy_stream(case: Case) -> Finding:
         case.here("{pe} stalls its core here") + host_at(case.command, "the host streams"),
         ["a PE takes commands between its tasks, so the device stalls if the task starts first"],
         "make the operation asynchronous",
+    )
+
+
+def short_output(case: Case) -> Finding:
+    extent, available = case.values[:2]
+    return case.finding(
+        Kind.LAYOUT_MISMATCH,
+        f"a `fabout_dsd` of extent {extent:,} sends a source of {counted(available, 'element')}",
+        case.here("sent by {pe}"),
+        [f"which extent rules is not documented: this run sent {extent:,}, and the device may send all"],
+        "give both the same extent",
     )

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,6 +41,7 @@ _SLICE_WORK = 1 << 19
 _PATIENT_SLICES = 64
 """How long the host waits for a wafer that could take its command, but has not come to rest."""
 _TRANSFER_KINDS: dict[type, int] = {CopyIn: 1, CopyOut: 2, StreamIn: 3, StreamOut: 4}
+_MERGED_NOTE = "two activations of a task gave one run earlier, which may be the cause: see the warning"
 _CLOCK_NOTE = "timestamps come from a logical clock: they grow, but they are not the device's cycles"
 _RESTLESS_NOTE = (
     "the wafer was still at work when the host stopped it, so leftover wavelets were not looked for"
@@ -147,6 +148,8 @@ class Machine:
                 raise RunAborted
             stall = stalls.deadlock(self._scene, command)
             if not self._native.deepen():
+                if stall is not None and self._faults.activations_merged:
+                    stall = replace(stall, notes=(*stall.notes, _MERGED_NOTE))
                 if stall is not None:
                     current_session().report(stall)
                 raise RunAborted
