@@ -13,6 +13,10 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS native/*.cpp)
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  # Running users' C++ rests on ELF and on Linux's system calls.
+  list(FILTER sources EXCLUDE REGEX "/native/cxx/")
+endif()
 nanobind_add_module(_native LTO NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_include_directories(_native PRIVATE native)
 target_compile_options(_native PRIVATE -Wall -Wextra -Wshadow $<$<BOOL:${DRYKERNEL_WERROR}>:-Werror>)
@@ -26,6 +30,6 @@ file(GLOB oracle_sources CONFIGURE_DEPENDS native/oracle/*.cpp)
 set_source_files_properties(${oracle_sources} PROPERTIES
   COMPILE_OPTIONS "-ffp-contract=off;-fno-math-errno;-fno-trapping-math")
 find_package(Threads REQUIRED)
-target_link_libraries(_native PRIVATE Threads::Threads)
+target_link_libraries(_native PRIVATE Threads::Threads ${CMAKE_DL_LIBS} $<$<PLATFORM_ID:Linux>:rt>)
 
 install(TARGETS _native LIBRARY DESTINATION drykernel)

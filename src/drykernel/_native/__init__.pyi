@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from . import cxx as cxx
 from . import gpu as gpu
 from . import oracle as oracle
 from . import wafer as wafer
@@ -68,7 +69,8 @@ class Footprint:
         self, offset: int, shape: Sequence[int], strides: Sequence[int], item_bytes: int
     ) -> None: ...
 
-class Knowledge: ...
+class Knowledge:
+    def joined(self, other: Knowledge) -> Knowledge: ...
 
 class Shadow:
     def __init__(self) -> None: ...
@@ -97,6 +99,25 @@ class Actor:
     def begin(self, job: int) -> None: ...
     def release(self) -> Knowledge: ...
     def acquire(self, knowledge: Knowledge, doubt: int) -> None: ...
+    def has_acquired(self, released: Knowledge, other: Actor) -> bool:
+        """Whether it is ordered, if only through a doubt, after what `other` did before that release."""
+
+    def read_bytes(self, region: Region, offset: int, size: int, site: int) -> NDArray[np.int64] | None:
+        """Check a read of contiguous bytes. Returns the undefined ones, if there are any."""
+
+    def write_bytes(
+        self,
+        region: Region,
+        offset: int,
+        values: NDArray[np.uint8],
+        site: int,
+        undefined: NDArray[np.int64] | None,
+    ) -> None:
+        """Check a write of contiguous bytes, and make it. Undefined ones count as written too."""
+
+    def copy_bytes(self, target: Region, to: int, source: Region, start: int, size: int, site: int) -> None:
+        """`read_bytes`, then `write_bytes`."""
+
     def update(self, region: Region, footprint: Footprint, site: int) -> bool: ...
     def read(self, region: Region, footprint: Footprint, site: int) -> NDArray[np.int64]: ...
     def write(

@@ -63,7 +63,7 @@ class Actor:
 
     def read(self, view: View, site: int) -> ByteRanges:
         """Check a read of the view. Returns its undefined bytes, for `write` to carry along."""
-        self._trace("read", site_at(site).span)
+        self._trace_access("read", site)
         return self.native.read(view.region.native, view.footprint, site)
 
     def write(
@@ -79,7 +79,7 @@ class Actor:
 
         A write that is not `counted` sets memory up, as an upload does: write counts restart at zero.
         """
-        self._trace("write", site_at(site).span)
+        self._trace_access("write", site)
         packed = None
         if values is not None:
             values = np.asarray(np.broadcast_to(values, view.array.shape), view.array.dtype, order="C")
@@ -90,7 +90,7 @@ class Actor:
 
     def update(self, view: View, site: int) -> bool:
         """Check an atomic update of the view. False if it is impossible, and must not be made."""
-        self._trace("update", site_at(site).span)
+        self._trace_access("update", site)
         return self.native.update(view.region.native, view.footprint, site)
 
     def copy(self, target: View, source: View, site: int, *, counted: bool = True) -> None:
@@ -100,6 +100,10 @@ class Actor:
         source = replace(source, array=source.array.transpose(axes))
         target = replace(target, array=target.array.transpose(axes))
         self.write(target, site, source.array, self.read(source, site), counted=counted)
+
+    def _trace_access(self, what: str, site: int) -> None:
+        if current_session().on_event is not None:
+            self._trace(what, site_at(site).span)
 
     def _trace(self, what: str, span: Span | None = None, after: tuple[tuple[int, str], ...] = ()) -> int:
         hook = current_session().on_event

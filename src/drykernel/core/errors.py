@@ -22,6 +22,10 @@ class UnsupportedError(DrykernelError):
     """A feature that is not modelled, or a stated limit. The program may well be right."""
 
 
+class ProgramFailedError(DrykernelError):
+    """A compiled program has crashed in its host code."""
+
+
 class RunAborted(BaseException):
     """The program cannot go on after a reported error, such as a deadlock.
 

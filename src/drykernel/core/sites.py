@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from drykernel import _native
@@ -28,17 +28,22 @@ class Site:
     declares: Declaration | None = None
 
 
-_sites: list[Site] = [Site(None)]
+_sites: list[Site | Callable[[], Site]] = [Site(None)]
 UNKNOWN_SITE = 0
 
 
-def add_sites(sites: Sequence[Site]) -> int:
+def add_sites(sites: Sequence[Site | Callable[[], Site]]) -> int:
     """Give the sites consecutive new numbers and return the first."""
     first = len(_sites)
     if first + len(sites) > _native.MAX_SITES:
         raise UnsupportedError(f"the program accesses memory from more than {_native.MAX_SITES:,} places")
     _sites.extend(sites)
     return first
+
+
+def add_lazy_site(find: Callable[[], Site]) -> int:
+    """Number a place that is costly to find, and find it only if a report needs it."""
+    return add_sites([find])
 
 
 @functools.cache
@@ -53,4 +58,7 @@ def caller_site(name: str = "") -> int:
 
 
 def site_at(number: int) -> Site:
-    return _sites[number]
+    site = _sites[number]
+    if not isinstance(site, Site):
+        site = _sites[number] = site()
+    return site

@@ -1,1 +1,45 @@
-"""Compile users' C++ with access hooks, load it, and run it on fibers."""
+"""Compile users' C++ with access hooks, load it, and run it on fibers. It knows no vendor."""
+
+from drykernel.cxx.binary import Binary, Library
+from drykernel.cxx.build import compile_all
+from drykernel.cxx.fiber import (
+    FLAG_LOAD,
+    FLAG_STORE,
+    POLLING,
+    RETURNED,
+    SPINNING,
+    STOPPED,
+    WINDOW_START,
+    Fiber,
+    Window,
+)
+from drykernel.cxx.host import Handler, Throw, run_main, write_stdout
+from drykernel.cxx.inputs import source_from_text
+from drykernel.cxx.preludes import precompile
+from drykernel.cxx.units import Defines, Program, Recipe, Unit, Vendor
+
+__all__ = [
+    "FLAG_LOAD",
+    "FLAG_STORE",
+    "POLLING",
+    "RETURNED",
+    "SPINNING",
+    "STOPPED",
+    "WINDOW_START",
+    "Binary",
+    "Defines",
+    "Fiber",
+    "Handler",
+    "Library",
+    "Program",
+    "Recipe",
+    "Throw",
+    "Unit",
+    "Vendor",
+    "Window",
+    "compile_all",
+    "precompile",
+    "run_main",
+    "source_from_text",
+    "write_stdout",
+]

@@ -7,6 +7,7 @@ import types
 import numpy as np
 import pytest
 
+from drykernel.core.cache import trim
 from drykernel.targets.gpu.numba_cuda.compiler import cache
 
 PROGRAM = """
@@ -86,14 +87,14 @@ def test_a_hit_freezes_the_globals_of_device_functions_as_a_compilation_does(pro
 
 def test_a_damaged_entry_costs_only_a_compilation(program):
     run(program()["kernel"])
-    [entry] = cache.directory().iterdir()
+    [entry] = cache.CACHE.directory().iterdir()
     entry.write_bytes(entry.read_bytes()[:-9])
     assert [run(program()["kernel"]) for _ in range(2)] == [(111, False), (111, True)]
 
 
 def test_a_folder_that_others_can_write_is_not_used(program):
     run(program()["kernel"])
-    cache.directory().chmod(0o777)
+    cache.CACHE.directory().chmod(0o777)
     assert run(program()["kernel"]) == (111, False)
 
 
@@ -107,7 +108,7 @@ def test_trimming_keeps_what_was_used_last(tmp_path):
     for age, name in enumerate("abc"):
         (tmp_path / name).write_bytes(bytes(10))
         os.utime(tmp_path / name, (100 - age, 100 - age))
-    cache.trim(tmp_path, 25)
+    trim(tmp_path, 25)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "b"]
 
 

@@ -1,100 +1,32 @@
-"""Compiled kernels on disk, one file each.
-
-A file is a checksum, a line of JSON and the object code. It appears by renaming, so concurrent runs need no
-lock, and whatever goes wrong here costs only a compilation.
-"""
+"""Compiled kernels on disk. An entry is a line of JSON and the object code."""
 
 from __future__ import annotations
 
 import builtins
-import contextlib
 import dataclasses
-import hashlib
 import json
-import os
-import tempfile
-from pathlib import Path
 from typing import Any
 
+from drykernel.core.cache import Cache
 from drykernel.core.sites import Declaration, Site
 from drykernel.core.spans import Span
 from drykernel.targets.gpu.numba_cuda.compiler.image import Image, Trap
 
 FORMAT_VERSION = 1
-MAX_BYTES = 256 * 1024**2
-_CHECKSUM_BYTES = 32
+CACHE = Cache(f"kernels-v{FORMAT_VERSION}", max_bytes=256 * 1024**2)
 _PLAIN = (str, int, float, bool, type(None))
 
 
-def directory() -> Path:
-    root = os.environ.get("DRYKERNEL_CACHE_DIR")
-    if not root:
-        import platformdirs
-
-        root = platformdirs.user_cache_dir("drykernel")
-    return Path(root, f"kernels-v{FORMAT_VERSION}")
-
-
-def _is_private(folder: Path) -> bool:
-    """The files are code that we run, so nobody else may be able to put them there."""
-    status = folder.stat()
-    return status.st_uid == os.getuid() and not status.st_mode & 0o022
-
-
-def _checksum(key: str, content: bytes) -> bytes:
-    return hashlib.sha256(key.encode() + content).digest()
-
-
 def load(key: str) -> Image | None:
-    path = directory() / key
-    try:
-        if not _is_private(path.parent):
-            return None
-        data = path.read_bytes()
-    except OSError:
+    if (content := CACHE.load(key)) is None:
         return None
-    checksum, content = data[:_CHECKSUM_BYTES], data[_CHECKSUM_BYTES:]
-    if checksum != _checksum(key, content):
-        return None
-    with contextlib.suppress(OSError):
-        path.touch()
     header, _, object_code = content.partition(b"\n")
     return _decode(json.loads(header), object_code)
 
 
 def store(key: str, image: Image) -> None:
-    if not all(map(_is_plain, image.traps.values())):
-        return
-    content = json.dumps(_encode(image)).encode() + b"\n" + image.object_code
-    folder = directory()
-    with contextlib.suppress(OSError):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not _is_private(folder):
-            return
-        descriptor, temporary = tempfile.mkstemp(dir=folder, suffix=".part")
-        try:
-            with open(descriptor, "wb") as file:
-                file.write(_checksum(key, content) + content)
-            os.replace(temporary, folder / key)
-        finally:
-            Path(temporary).unlink(missing_ok=True)
-        # Keys are random, so this looks at the folder after one store in sixteen.
-        if key.startswith("0"):
-            trim(folder, MAX_BYTES)
-
-
-def trim(folder: Path, limit_bytes: int) -> None:
-    """Remove the files that were used longest ago until the rest fit."""
-    files = []
-    for entry in os.scandir(folder):
-        with contextlib.suppress(OSError):
-            status = entry.stat()
-            files.append((status.st_mtime, status.st_size, entry.path))
-    total = 0
-    for _, size_bytes, path in sorted(files, reverse=True):
-        total += size_bytes
-        if total > limit_bytes:
-            Path(path).unlink(missing_ok=True)
+    if all(map(_is_plain, image.traps.values())):
+        CACHE.store(key, json.dumps(_encode(image)).encode() + b"\n" + image.object_code)
 
 
 def _is_plain(trap: Trap) -> bool:

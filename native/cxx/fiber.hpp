@@ -1,0 +1,130 @@
+// One function of a library, running on a stack of its own until it has an event for Python.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cxx/checker.hpp"
+#include "cxx/library.hpp"
+#include "cxx/window.hpp"
+
+namespace dk::cxx {
+
+// Why a fiber cannot go on. `src/drykernel/cxx/stops.py` has the same numbers.
+enum class Cause : uint8_t {
+    signal,          // details: the signal, the address
+    stack_overflow,  // details: the stack's size
+    index,           // details: the index, the line, the column; text: the array's type, the file
+    outside,         // details: the address, the size, whether it writes
+    past_region,     // details: the same, the region, the offset
+    freed,           // details: the same
+    assertion,       // text: the condition
+    exception,       // text: the type, the message
+};
+
+struct Stop {
+    Cause cause;
+    std::vector<int64_t> details;
+    std::vector<std::string> text;
+};
+
+enum class Event : uint32_t { request, flag_load, returned, stopped, new_site, check_in };
+
+struct Request {
+    static constexpr size_t MAX_WORDS = 128;
+    const char* name;
+    const char* kinds;  // A letter for each argument. Text and bytes take two words.
+    uint64_t words[MAX_WORDS];
+};
+
+class Fiber {
+  public:
+    Fiber(std::shared_ptr<Library> code, uintptr_t entry, const std::vector<uint64_t>& arguments,
+          std::shared_ptr<Actor> actor, std::shared_ptr<Window> memory, size_t stack_bytes, bool is_main);
+    Fiber(const Fiber&) = delete;
+    ~Fiber() { close(); }
+
+    // On Python's stack.
+    Event run();
+    void close();
+    bool is_over() const { return over_; }
+    // The site of where it stands, if that has a number yet. Otherwise `trace` is ready for `name_site`.
+    std::optional<uint32_t> known_site();
+    void name_site(uint32_t number) { library->image->sites[site_key_] = number; }
+
+    // On the fiber's stack.
+    uint64_t ask(Event event, Caller caller);
+    uint32_t site_at(Caller caller);
+    // Lets Python see to its signals. It changes no schedule.
+    void check_in(Caller caller);
+    [[noreturn]] void exit(int exit_status, bool destructs);
+    [[noreturn]] void halt(Stop why, Caller caller);
+    // For when frame pointers may not lead to the library, as from within the C library.
+    [[noreturn]] void halt_unwinding(Stop why);
+    // A hash of the registers and the stack with which `caller` called.
+    uint64_t state_of(Caller caller) const;
+
+    const std::shared_ptr<Library> library;
+    const std::shared_ptr<Window> window;
+    Checker checker;
+
+    Request request;
+    uint64_t result = 0;
+    std::optional<std::string> exception;  // To be thrown by the pending request.
+    int status = 0;
+    std::optional<Stop> stop;
+    Trace trace;
+    std::optional<uint32_t> flag_site;  // Of a store to a flag, which is handed over after the fact.
+
+  private:
+    static void start();
+    void leave(Event event);
+    size_t walk(Caller caller, uint32_t* offsets) const;
+
+    uintptr_t entry_;
+    std::array<uint64_t, 6> arguments_{};
+    const bool is_main_;
+    bool over_ = false, unwound_ = false;
+    char *stack_top_, *stack_low_;
+    size_t mapped_bytes_ = 0;  // 0 for a stack from the pool.
+    void *saved_ = nullptr, *home_ = nullptr;
+    Caller caller_{};
+    uint64_t site_key_ = 0;
+    // The C++ runtime's exceptions in flight, which it keeps for each thread.
+    struct Exceptions {
+        void* caught;
+        unsigned num_uncaught;
+    } exceptions_{};
+};
+
+// What the hooks need at every access, in one place.
+struct Running {
+    struct Span {
+        uintptr_t start, size;
+        bool holds(uintptr_t address) const { return address - start < size; }
+    };
+
+    Fiber* fiber;
+    Span stack;
+    Span unwatched[2];    // The gaps between regions that were touched last.
+    uint64_t num_stores;  // Outside the stack.
+};
+
+extern Running running;
+
+// The fiber that the caller is on: none for Python, or for a thread that the program started.
+inline Fiber* own_fiber() {
+    char here;
+    return running.stack.holds(reinterpret_cast<uintptr_t>(&here)) ? running.fiber : nullptr;
+}
+
+std::string demangled(const char* symbol);
+
+// Turns crashes into stops, and has long loops check in. Call it on each thread that runs fibers.
+void watch_signals();
+
+}  // namespace dk::cxx

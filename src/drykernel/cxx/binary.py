@@ -1,0 +1,102 @@
+"""A compiled unit, and loaded copies of it."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Sequence
+
+from drykernel._native import cxx as native
+from drykernel.core.errors import InvalidInputError, UnsupportedError
+from drykernel.core.sites import Site, add_lazy_site, site_at
+from drykernel.cxx import messages, source_text
+from drykernel.cxx.compiler import Compiler
+from drykernel.cxx.inputs import Ownership
+from drykernel.cxx.symbols import Symbols, Variable
+from drykernel.cxx.units import Unit
+
+
+class Binary:
+    def __init__(self, elf: bytes, unit: Unit, compiler: Compiler, ownership: Ownership) -> None:
+        self.unit = unit
+        self.ownership = ownership
+        self._image = native.Image(elf)
+        self._symbols = Symbols(elf, compiler)
+        self._spare: list[native.Library] = []
+        self._loop_conditions: dict[int, bool] = {}
+
+    def load(self) -> Library:
+        """A copy whose statics are fresh. Its constructors run on its first fiber."""
+        if self._spare:
+            copy = self._spare.pop()
+            copy.reset()
+            return Library(self, copy)
+        try:
+            return Library(self, native.Library(self._image))
+        except RuntimeError as error:
+            if (missing := re.search(r"undefined symbol: ([^\s,]+)", str(error))) is not None:
+                symbol = native.demangled(missing[1]) if missing[1].startswith("_Z") else missing[1]
+                raise messages.refused(messages.undefined_symbol_error(symbol, self.unit)) from None
+            reason = re.sub(r"^/proc/\S+ ", "", str(error))
+            problem = UnsupportedError(f"{self.unit.sources[0].name} could not be loaded: {reason}")
+            raise messages.refused(problem) from None
+
+    def exports(self, name: str) -> bool:
+        library = self.load()
+        found = bool(library.native.address_of(name))
+        library.close()
+        return found
+
+    @functools.cached_property
+    def variables(self) -> list[Variable]:
+        return self._symbols.variables()
+
+    def add_site(self, trace: Sequence[int]) -> int:
+        """For fibers: number the place that these calls lead to."""
+        return add_lazy_site(functools.partial(self._site, trace))
+
+    def is_loop_condition(self, site: int) -> bool:
+        """For fibers: whether a load there is what a loop waits for."""
+        if site not in self._loop_conditions:
+            span = site_at(site).span
+            self._loop_conditions[site] = span is not None and source_text.is_loop_condition(span)
+        return self._loop_conditions[site]
+
+    def _site(self, trace: Sequence[int]) -> Site:
+        callee = ""
+        for offset in trace:
+            for frame in self._symbols.frames_at(offset):
+                if frame.span.line and self.ownership.is_users(frame.span.file):
+                    span = source_text.call_of(callee, frame.span)
+                    return Site(span, callee if span.end_column else source_text.accessed_name(span))
+                callee = frame.function
+        return Site(None)
+
+
+class Library:
+    """One loaded copy. Several fibers may share it, and so its statics."""
+
+    def __init__(self, binary: Binary, copy: native.Library) -> None:
+        self.binary = binary
+        self.native = copy
+        self._closed = False
+
+    def address_of(self, name: str) -> int:
+        """Of a function or a variable with C linkage."""
+        if address := self.native.address_of(name):
+            return address
+        sources = ", ".join(source.name for source in self.binary.unit.sources)
+        raise messages.refused(InvalidInputError(f"there is no `{name}` in {sources}"))
+
+    def variable_at(self, address: int) -> tuple[Variable, int] | None:
+        """The static variable that holds this byte, and the byte's offset in it."""
+        for variable in self.binary.variables:
+            if 0 <= (offset := address - self.native.base - variable.offset_bytes) < variable.size_bytes:
+                return variable, offset
+        return None
+
+    def close(self) -> None:
+        """Give the copy back for reuse. None of its fibers may be resumed afterwards."""
+        if not self._closed:
+            self._closed = True
+            self.binary._spare.append(self.native)

@@ -1,0 +1,131 @@
+"""The files that a compilation read, so that its result is reused only while they are unchanged.
+
+The user's files are compared by content, and ours and the system's by size and time. The places where a
+header was looked for in vain count too: a new file there would be found first.
+"""
+
+from __future__ import annotations
+
+import atexit
+import functools
+import hashlib
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from drykernel.core.cache import Cache, write_atomically
+from drykernel.cxx.compiler import Compiler
+from drykernel.cxx.units import Recipe
+
+CACHE = Cache("cxx-v1", max_bytes=1024**3)
+GENERATED = "<generated>"
+"""The file name of the C++ that we write around the user's."""
+
+Inputs = dict[str, str]
+"""For each path, how it was: "content:HASH", "status:SIZE,TIME" or "absent"."""
+
+_OUR_ROOT = os.path.join(Path(__file__).resolve().parents[1], "")
+_INCLUDE = re.compile(rb'(?:#\s*include|__has_include\s*\()\s*["<]([^">\n]+)[">]')
+
+
+@dataclass(frozen=True)
+class Ownership:
+    """Tells the user's files from ours, the target's and the system's."""
+
+    foreign_dirs: tuple[str, ...]
+
+    @classmethod
+    def of(cls, compiler: Compiler, recipe: Recipe) -> Ownership:
+        targets = (os.path.join(folder.resolve(), "") for folder in recipe.include_dirs)
+        prelude = () if recipe.prelude is None else (str(recipe.prelude.resolve()),)
+        return cls((_OUR_ROOT, *compiler.system_dirs, *targets, *prelude))
+
+    def is_users(self, file: str) -> bool:
+        path = _real_path(file)
+        return (
+            not path.startswith(self.foreign_dirs) and not path.endswith(".prelude") and os.path.isfile(path)
+        )
+
+
+_real_path = functools.lru_cache(maxsize=4096)(lambda file: str(os.path.realpath(file)))
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode(errors="surrogateescape")).hexdigest()[:40]
+
+
+def work_directory() -> Path:
+    """For files that compilers and reports read by name: the cache's folder, or a passing one."""
+    return CACHE.writable_directory() or _passing_directory()
+
+
+@functools.cache
+def _passing_directory() -> Path:
+    folder = tempfile.mkdtemp(prefix="drykernel-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
+
+
+def kept_file(name: str, content: bytes) -> Path:
+    """A file of the work directory. One that is right already keeps its time, which clang checks."""
+    path = work_directory() / name
+    if not path.is_file() or path.read_bytes() != content:
+        write_atomically(path, content)
+    return path
+
+
+def source_from_text(text: str, name: str = "kernel.cpp") -> Path:
+    """A file that holds source which the program gave as a string, so that reports can show its lines."""
+    stem, suffix = os.path.splitext(os.path.basename(name))
+    return kept_file(f"{stem}-{digest(text)[:12]}{suffix}", text.encode(errors="surrogateescape"))
+
+
+def listed_files(rule: str) -> list[str]:
+    """The prerequisites of the Make rule that `-MD` writes."""
+    words = re.findall(r"(?:\\[ #]|\S)+", rule.replace("\\\n", " ").partition(": ")[2])
+    return [re.sub(r"\\([ #])|\$(\$)", lambda escape: escape[1] or escape[2], word) for word in words]
+
+
+def included_names(text: bytes) -> list[str]:
+    return [os.fsdecode(name) for name in _INCLUDE.findall(text)]
+
+
+def record(
+    files: Iterable[str], ownership: Ownership, search: Sequence[Path], started_ns: int
+) -> Inputs | None:
+    """None if a file changed while it was being compiled."""
+    inputs: Inputs = {}
+    try:
+        for file in files:
+            if os.stat(file).st_ctime_ns > started_ns:
+                return None
+            if not ownership.is_users(file):
+                inputs[file] = _state(file, "status")
+                continue
+            inputs[file] = _state(file, "content")
+            for name in included_names(Path(file).read_bytes()):
+                for folder in (os.path.dirname(file), *search):
+                    candidate = os.path.join(folder, name)
+                    inputs.setdefault(candidate, _state(candidate, "content"))
+    except OSError:
+        return None
+    return inputs
+
+
+def unchanged(inputs: Inputs) -> bool:
+    return all(_state(file, state.partition(":")[0]) == state for file, state in inputs.items())
+
+
+def _state(file: str, how: str) -> str:
+    try:
+        if how == "status":
+            status = os.stat(file)
+            return f"status:{status.st_size},{status.st_mtime_ns}"
+        with open(file, "rb") as content:
+            return f"content:{hashlib.sha256(content.read()).hexdigest()}"
+    except OSError:
+        return "absent"

@@ -1,0 +1,158 @@
+"""Words what a compiler, a linker or the loader refused, at the user's line.
+
+A missing header or name that looks like the vendor's is unsupported, and everything else is invalid. The
+look can deceive: a misspelt vendor's name is unsupported too, so the compiler's suggestion is passed on.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from drykernel.core.errors import DrykernelError, InvalidInputError, UnsupportedError
+from drykernel.core.session import active_sessions, current_session
+from drykernel.core.spans import Span
+from drykernel.cxx import source_text
+from drykernel.cxx.inputs import Ownership
+from drykernel.cxx.jobs import Outcome
+from drykernel.cxx.units import Unit, Vendor
+
+_MAX_FURTHER_ERRORS = 4
+_MAX_LENGTH = 400
+_PLACE = re.compile(
+    r"(?:In file included from |\s+from )?(?P<file>.+?):(?P<line>\d+)(?::(?P<column>\d+))?[:,] ?(?P<text>.*)"
+)
+_ERROR = re.compile(r"(?:fatal )?error: (.*)")
+_MISSING_HEADER = re.compile(r"(.+): No such file or directory|'(.+)' file not found.*")
+_MISSING_NAMES = [
+    re.compile(pattern.replace("NAME", r"'(?P<name>[\w:]+)'").replace("SCOPE", r"'(?P<scope>[^']+)'"))
+    for pattern in (
+        r"NAME (?:was not declared|has not been declared|does not name a|is not a namespace-name)",
+        r"there are no arguments to NAME",
+        r"NAME is not a member of SCOPE",
+        r"NAME in (?:namespace )?SCOPE.* does not name a",
+        r"SCOPE.* has no (?:non-static data )?member named NAME",
+        r"no (?:member|type|template) named NAME in (?:namespace )?SCOPE",
+        r"field designator NAME does not refer to any field in type SCOPE",
+        r"(?:use of undeclared identifier|unknown type name|no template named|no member named) NAME",
+    )
+]
+_NOT_MODELLED = re.compile(
+    r'(?:#error |static.assert\w* failed(?: due to .*\')?:? )?"?(.*not modelled[^"]*)"?'
+)
+
+
+@dataclass
+class _Error:
+    text: str
+    places: list[Span] = field(default_factory=list)
+    """Its own, then those that led there, nearest first."""
+
+
+def refused(error: DrykernelError) -> DrykernelError:
+    return current_session().refuse(error) if active_sessions() else error
+
+
+def compile_error(outcome: Outcome, unit: Unit, source: Path, ownership: Ownership) -> DrykernelError:
+    errors = list(_errors(outcome.output))
+    if not errors:
+        return _tool_error(outcome, source, ownership)
+
+    def span_of(error: _Error) -> Span | None:
+        return next((source_text.word_at(at) for at in error.places if ownership.is_users(at.file)), None)
+
+    first = errors[0]
+    if (lack := _lack(first.text, unit.recipe.vendor)) is not None:
+        return UnsupportedError(lack, span_of(first))
+    lines = [f"{source.name} does not compile: {first.text[:_MAX_LENGTH]}"]
+    if (header := _MISSING_HEADER.fullmatch(first.text)) is not None:
+        lines = [f"{source.name} does not compile: the header `{header[1] or header[2]}` was not found"]
+        lines.append("name its folder with `-I DIR`")
+    for error in errors[1 : 1 + _MAX_FURTHER_ERRORS]:
+        place = f"{Path(span.file).name}:{span.line}: " if (span := span_of(error)) else ""
+        lines.append(f"also {place}{error.text[:_MAX_LENGTH]}")
+    return InvalidInputError("\n".join(dict.fromkeys(lines)), span_of(first))
+
+
+def undefined_symbol_error(symbol: str, unit: Unit) -> DrykernelError:
+    """For a function or a variable that is declared and used, but defined nowhere."""
+    scope, _, name = re.sub(r"\[abi:\w+\]", "", symbol).partition("(")[0].rpartition("::")
+    span = source_text.last_mention(name, unit.sources)
+    if (vendor := unit.recipe.vendor) is not None and _is_vendors(name, scope, vendor):
+        return UnsupportedError(f"`{symbol}` of {vendor.name} is not modelled", span)
+    return InvalidInputError(
+        f"{unit.sources[0].name} does not link: `{symbol}` is not defined\n"
+        "give every source file of the program, as in `drykernel run main.cpp other.cpp`",
+        span,
+    )
+
+
+def _errors(output: str) -> Iterator[_Error]:
+    """g++ says how it got to an error before it, and clang++ after it."""
+    leading: list[Span] = []
+    included_from: list[Span] = []
+    error = None
+    for line in output.splitlines():
+        if (match := _PLACE.fullmatch(line)) is None:
+            continue
+        column = max(int(match["column"] or 0) - 1, 0)
+        place = Span(match["file"], int(match["line"]), column, column + bool(match["column"]))
+        if (said := _ERROR.match(match["text"])) is not None:
+            if error is not None:
+                yield error
+            error = _Error(said[1], [place, *leading])
+            leading = []
+        elif not match["text"]:
+            included_from.append(place)
+        elif not match["text"].startswith("note:"):
+            leading.append(place)
+        elif error is not None and re.search("expansion|expanded|instantiation|in call to", match["text"]):
+            error.places.append(place)
+    if error is not None:
+        error.places += included_from
+        yield error
+
+
+def _lack(text: str, vendor: Vendor | None) -> str | None:
+    """What our headers lack, if that is what the error means."""
+    if (refusal := _NOT_MODELLED.fullmatch(text)) is not None:
+        return refusal[1]
+    if vendor is None:
+        return None
+    if (match := _MISSING_HEADER.fullmatch(text)) is not None:
+        header = match[1] or match[2]
+        is_vendors = vendor.headers and re.match(vendor.headers, header)
+        return f"the header `{header}` of {vendor.name} is not modelled" if is_vendors else None
+    if (match := next(filter(None, (pattern.match(text) for pattern in _MISSING_NAMES)), None)) is None:
+        return None
+    qualifier, _, name = match["name"].rpartition("::")
+    spelt = match.groupdict().get("scope") or qualifier
+    # An alias is followed by the type that it stands for.
+    for scope in (spelt, *re.findall(r"aka '([^']+)'", text)):
+        scope = re.sub(r"^((const|volatile|class|struct|enum|using \w+ =) )+", "", scope)
+        if _is_vendors(name, scope, vendor):
+            suggestion = re.search(r"did you mean '([^']+)'", text)
+            advice = f"; if it is misspelt, did you mean `{suggestion[1]}`?" if suggestion else ""
+            return f"`{f'{scope}::' if scope else ''}{name}` of {vendor.name} is not modelled{advice}"
+    return None
+
+
+def _is_vendors(name: str, scope: str, vendor: Vendor) -> bool:
+    if scope:
+        return bool(vendor.scopes and re.match(vendor.scopes, f"{scope}::"))
+    return bool(vendor.names and re.fullmatch(vendor.names, name))
+
+
+def _tool_error(outcome: Outcome, source: Path, ownership: Ownership) -> DrykernelError:
+    if (twice := re.search(r"(?m)(/.+?):(\d+): multiple definition of `(.+?)'", outcome.output)) is not None:
+        file = twice[1].rpartition(": ")[2]
+        span = Span(file, int(twice[2])) if ownership.is_users(file) else None
+        return InvalidInputError(f"{source.name} does not link: `{twice[3]}` is defined twice", span)
+    if (assembly := re.search(r"Error: (.*)", outcome.output)) is not None:
+        return UnsupportedError(f"inline assembly for another processor is not modelled: {assembly[1]}")
+    said = [line[:_MAX_LENGTH] for line in outcome.output.splitlines()[:_MAX_FURTHER_ERRORS]]
+    return InvalidInputError(
+        "\n".join([f"the compiler failed on {source.name} (status {outcome.status})", *said])
+    )

@@ -1,0 +1,124 @@
+"""Precompiled headers, one for each recipe. They are built in the background and kept in the cache."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import json
+import os
+import time
+import uuid
+from collections.abc import Iterable
+from pathlib import Path
+
+from drykernel.core.cache import trim
+from drykernel.cxx import inputs
+from drykernel.cxx.compiler import INCLUDE_DIR, Compiler, find_compiler
+from drykernel.cxx.inputs import CACHE, Inputs, Ownership
+from drykernel.cxx.jobs import Job
+from drykernel.cxx.units import Defines, Recipe
+
+
+def define_lines(defines: Defines) -> str:
+    return "".join(
+        f"#undef {name.partition('(')[0]}\n#define {name} " + " \\\n".join(_lines(value)) + "\n"
+        for name, value in defines
+    )
+
+
+def _lines(replacement: str) -> list[str]:
+    return [line.removesuffix("\\") for line in replacement.splitlines()]
+
+
+class Prelude:
+    """What comes before every source of one recipe."""
+
+    def __init__(self, compiler: Compiler, recipe: Recipe, folder: Path) -> None:
+        self.flags = compiler.compile_flags(recipe)
+        self._compiler, self._recipe = compiler, recipe
+        header = (recipe.prelude or INCLUDE_DIR / "drykernel" / "request.h").absolute()
+        self._text = f'{define_lines(recipe.defines)}#include "{header}"\n'
+        self._key = inputs.digest(compiler.identity, self.flags, self._text)
+        self.header = folder / f"{self._key}.prelude"
+        self._compiled = folder / f"{self._key}.prelude.gch"
+        self._inputs: Inputs | None = None
+        self._size_bytes = 0
+        self._job: Job | None = None
+        if (known := CACHE.load(self._key)) is not None:
+            self._inputs, self._size_bytes = json.loads(known)
+
+    def start(self, *, for_compiling: bool = False) -> None:
+        """Have it built unless it is up to date. To find a cached library, its record is enough."""
+        if self._job is not None:
+            return
+        fresh = self._inputs is not None and inputs.unchanged(self._inputs)
+        if fresh and (not for_compiling or self._is_intact()):
+            return
+        self._inputs = None
+        inputs.kept_file(self.header.name, self._text.encode(errors="surrogateescape"))
+        self._part = self.header.with_name(f"{uuid.uuid4().hex}.part")
+        self._started_ns = time.time_ns()
+        output = ["-o", str(self._part), "-MD", "-MT", "out", "-MF", f"{self._part}.d"]
+        self._job = Job([self._compiler.path, *self.flags, "-x", "c++-header", str(self.header), *output])
+        atexit.register(self._abandon)
+
+    def fingerprint(self) -> str | None:
+        """Of all that went into it, once it is built. None if that is not known, as after a failure."""
+        self._finish()
+        return None if self._inputs is None else inputs.digest(self._key, self._inputs)
+
+    def _is_intact(self) -> bool:
+        try:
+            os.utime(self._compiled)
+            return self.header.is_file() and self._compiled.stat().st_size == self._size_bytes
+        except OSError:
+            return False
+
+    def _finish(self) -> None:
+        if self._job is None:
+            return
+        if self._job.wait().status:
+            # The source that needs it then reads the plain header, and gets the error.
+            self._compiled.unlink(missing_ok=True)
+        else:
+            files = inputs.listed_files(os.fsdecode(Path(f"{self._part}.d").read_bytes()))
+            ownership = Ownership.of(self._compiler, self._recipe)
+            read = (file for file in files if file != str(self.header))
+            self._inputs = inputs.record(read, ownership, (), self._started_ns)
+            self._size_bytes = self._part.stat().st_size
+            os.replace(self._part, self._compiled)
+            CACHE.store(self._key, json.dumps([self._inputs, self._size_bytes]).encode())
+            with contextlib.suppress(OSError):
+                trim(self.header.parent, CACHE.max_bytes)
+        self._discard()
+
+    def _abandon(self) -> None:
+        with contextlib.suppress(OSError):
+            if self._job is not None and self._job.has_ended():
+                self._finish()
+        self._discard()
+
+    def _discard(self) -> None:
+        if self._job is not None:
+            self._job.cancel()
+            self._job = None
+            for leftover in (self._part, Path(f"{self._part}.d")):
+                leftover.unlink(missing_ok=True)
+            atexit.unregister(self._abandon)
+
+
+_preludes: dict[tuple[Compiler, Recipe, Path], Prelude] = {}
+
+
+def prelude_for(compiler: Compiler, recipe: Recipe) -> Prelude:
+    key = compiler, recipe, inputs.work_directory()
+    if key not in _preludes:
+        _preludes[key] = Prelude(*key)
+    return _preludes[key]
+
+
+def precompile(recipes: Iterable[Recipe]) -> None:
+    """Start on the precompiled headers that these recipes lack, and return at once."""
+    compiler = find_compiler()
+    for recipe in recipes:
+        prelude_for(compiler, recipe).start()
