@@ -1,0 +1,97 @@
+"""What the machine needs to compile and run a compute kernel: one source, three threads."""
+
+from __future__ import annotations
+
+import functools
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from drykernel import cxx
+from drykernel.core.cache import Cache
+from drykernel.cxx import inputs
+from drykernel.targets.tenstorrent.compute import (
+    dst,
+    engine,
+    headers,
+    matrix_unit,
+    packer,
+    unpacker,
+    vector_unit,
+)
+from drykernel.targets.tenstorrent.machine.processor import Handler, Processor
+from drykernel.targets.tenstorrent.machine.program import ComputeConfig, Kernel
+
+_HEADERS = Cache("tensix-headers-v1", max_bytes=0)
+_THREADS = ("UNPACK", "MATH", "PACK")
+
+HANDLERS: Mapping[str, Handler] = {
+    **engine.HANDLERS,
+    **dst.HANDLERS,
+    **unpacker.HANDLERS,
+    **matrix_unit.HANDLERS,
+    **vector_unit.HANDLERS,
+    **packer.HANDLERS,
+    "compute_refuse": Processor.refuse,
+}
+
+
+def recipes(base: cxx.Recipe) -> list[cxx.Recipe]:
+    folder = _header_folder(_HEADERS.writable_directory() or inputs.work_directory())
+    return [replace(base, include_dirs=(*base.include_dirs, folder), prelude=folder / headers.PRELUDE)]
+
+
+def units(base: cxx.Unit, kernel: Kernel) -> list[cxx.Unit]:
+    """For unpack, math and pack."""
+    config = kernel.config
+    assert isinstance(config, ComputeConfig)
+    before = (
+        "#include <drykernel/compute/bound.h>\n"
+        f"constexpr bool DST_ACCUM_MODE = {config.fp32_dest_acc_en:d}, APPROX = {config.math_approx_mode:d};\n"
+        f"constexpr DstSync DST_SYNC_MODE = DstSync({config.dst_full_sync_en:d});\n"
+        f"constexpr MathFidelity MATH_FIDELITY = MathFidelity({config.math_fidelity:d});\n"
+    )
+    return [
+        replace(
+            base,
+            recipe=recipes(base.recipe)[0],
+            defines=(
+                *base.defines,
+                (f"TRISC_{thread}", "1"),
+                (f"UCK_CHLKC_{thread}", "1"),
+                ("COMPILE_FOR_TRISC", str(number)),
+            ),
+            before=before + base.before,
+            after="using namespace NAMESPACE;\n" + base.after,
+        )
+        for number, thread in enumerate(_THREADS)
+    ]
+
+
+def attach(unpack: Processor, math: Processor, pack: Processor) -> None:
+    unpack.state = math.state = pack.state = engine.Engine(unpack, math, pack)
+
+
+def detach(unpack: Processor, math: Processor, pack: Processor) -> None:
+    dst.report_unfinished(math.state)
+    unpack.state = math.state = pack.state = None
+
+
+@functools.cache
+def _header_folder(root: Path) -> Path:
+    """The generated headers. The folder appears whole, so that concurrent runs need no lock."""
+    texts = headers.generated_headers()
+    folder = root / inputs.digest(texts)
+    if not (folder / headers.PRELUDE).is_file():
+        draft = Path(tempfile.mkdtemp(dir=root, suffix=".part"))
+        for name, text in texts.items():
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).write_text(text)
+        try:
+            os.rename(draft, folder)
+        except OSError:
+            shutil.rmtree(draft, ignore_errors=True)
+    return folder

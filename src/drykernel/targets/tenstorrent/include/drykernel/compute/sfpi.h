@@ -1,0 +1,241 @@
+// SFPI, the C++ interface to the SFPU: `dst_reg`, the constants and the library, and the calls that run a
+// function on each face of a tile. Raw instructions and the look-up tables are left out.
+#pragma once
+
+#include <drykernel/compute/sfpi_vectors.h>
+
+namespace sfpi {
+
+namespace detail {
+
+inline constexpr int vectors_in_face = 8, vectors_in_tile = 32;
+inline constexpr uint32_t sign_bit = 0x80000000, exponent_bits = 0x7F800000, mantissa_bits = 0x007FFFFF;
+inline constexpr int exponent_shift = 23, exponent_bias = 127;
+
+// The vector of Dst that `dst_reg[0]` is.
+inline int dst_origin = 0;
+
+struct DstVector {
+    int index;
+
+    template <class Vector>
+    DRYKERNEL_UNCHECKED Vector load() const {
+        Vector vector;
+        vector.lanes.undefined = drykernel::call<LaneMask>("sfpi_load", index, &vector.lanes.lane[0]);
+        return vector;
+    }
+
+    template <class T>
+    void store(const Lanes<T>& lanes) const {
+        drykernel::call("sfpi_store", index, drykernel::bytes{lanes.lane, sizeof lanes.lane}, __is_same(T, float),
+                        enabled.holds | enabled.undefined, lanes.undefined | enabled.undefined);
+    }
+
+    operator vFloat() const { return load<vFloat>(); }
+    operator vInt() const { return load<vInt>(); }
+    operator vUInt() const { return load<vUInt>(); }
+    void operator=(const vFloat& vector) const { store(vector.lanes); }
+    void operator=(const vInt& vector) const { store(vector.lanes); }
+    void operator=(const vUInt& vector) const { store(vector.lanes); }
+    void operator=(const DstVector& other) const { *this = other.load<vFloat>(); }
+    void operator=(float value) const { *this = vFloat(value); }
+    void operator=(double value) const { *this = vFloat(value); }
+    void operator=(int value) const { *this = vInt(value); }
+    void operator=(unsigned value) const { *this = vUInt(value); }
+    void operator+=(const vFloat& vector) const { *this = load<vFloat>() + vector; }
+    void operator-=(const vFloat& vector) const { *this = load<vFloat>() - vector; }
+    void operator*=(const vFloat& vector) const { *this = load<vFloat>() * vector; }
+    vFloat operator-() const { return -load<vFloat>(); }
+};
+
+struct Dst {
+    DstVector operator[](int offset) const { return {dst_origin + offset}; }
+    void operator++() const { ++dst_origin; }
+    void operator++(int) const { ++dst_origin; }
+    void operator+=(int step) const { dst_origin += step; }
+};
+
+// A register that holds the same value in every lane.
+template <class Vector, class T>
+struct Constant {
+    T value;
+
+    operator Vector() const { return value; }
+    Vector operator-() const { return -value; }
+    void operator=(T other) { value = other; }
+};
+
+struct LaneNumbers {
+    operator vInt() const {
+        vInt numbers = 0;
+        for (int n = 0; n < num_lanes; ++n) numbers.lanes.lane[n] = 2 * n;
+        return numbers;
+    }
+};
+
+template <class Function, class... Arguments>
+void on_faces(Function&& function, int tile, int mode, Arguments&&... arguments) {
+    using ckernel::VectorMode;
+    int faces = mode == VectorMode::RC ? 4 : mode == VectorMode::R || mode == VectorMode::C ? 2 : 1;
+    for (int n = 0; n < faces; ++n) {
+        dst_origin = tile * vectors_in_tile + (mode == VectorMode::C ? 2 * n : n) * vectors_in_face;
+        function(arguments...);
+    }
+    dst_origin = 0;
+}
+
+}  // namespace detail
+
+inline constexpr detail::Dst dst_reg;
+inline constexpr detail::Constant<vFloat, float> vConst0{0.0f}, vConst1{1.0f}, vConstNeg1{-1.0f};
+inline constexpr detail::Constant<vFloat, float> vConst0p8373{0.8373f};
+inline constexpr detail::LaneNumbers vConstTileId;
+inline detail::Constant<vFloat, float> vConstFloatPrgm0, vConstFloatPrgm1, vConstFloatPrgm2;
+inline detail::Constant<vInt, int32_t> vConstIntPrgm0, vConstIntPrgm1, vConstIntPrgm2;
+
+template <class To, class From>
+To reinterpret(const From& vector) {
+    using Lane = std::remove_extent_t<decltype(To().lanes.lane)>;
+    if constexpr (__is_same(From, detail::DstVector)) {
+        return vector.template load<To>();
+    } else {
+        return detail::each<To>([](auto x) { return __builtin_bit_cast(Lane, x); }, vector);
+    }
+}
+
+template <class To, class From>
+To as(const From& vector) {
+    return reinterpret<To>(vector);
+}
+
+namespace detail {
+
+inline vUInt bits(const vFloat& vector) { return reinterpret<vUInt>(vector); }
+
+inline vFloat with_field(const vFloat& vector, uint32_t field, const vUInt& value) {
+    return reinterpret<vFloat>((bits(vector) & ~field) | (value & field));
+}
+
+// Ties go away from zero, and the sign is kept apart from the magnitude.
+inline vUInt to_integer(const vFloat& vector, float largest, bool keeps_sign) {
+    vUInt magnitude = each<vUInt>(
+        [=](float x) { return uint32_t(__builtin_fminf(__builtin_roundf(__builtin_fabsf(x)), largest)); }, vector);
+    return keeps_sign ? magnitude | (bits(vector) & sign_bit) : magnitude;
+}
+
+}  // namespace detail
+
+// A bfloat16 scalar, from a float or from its 16 bits.
+inline float sFloat16b(float value) {
+    return __builtin_bit_cast(float, __builtin_bit_cast(uint32_t, value) & 0xFFFF0000);
+}
+inline float sFloat16b(double value) { return sFloat16b(float(value)); }
+inline float sFloat16b(uint32_t bits) { return __builtin_bit_cast(float, bits << 16); }
+inline float sFloat16b(int32_t bits) { return sFloat16b(uint32_t(bits)); }
+
+template <class T>
+float s2vFloat16b(T value) {
+    return sFloat16b(value);
+}
+
+inline vFloat abs(const vFloat& x) { return detail::with_field(x, detail::sign_bit, 0); }
+
+template <class T>
+detail::Integers<T> abs(const detail::Integers<T>& x) {
+    return detail::each<detail::Integers<T>>([](int32_t n) { return n < 0 ? 0u - n : uint32_t(n); }, x);
+}
+
+inline vInt exexp_nodebias(const vFloat& x) {
+    return (detail::bits(x) & detail::exponent_bits) >> detail::exponent_shift;
+}
+inline vInt exexp(const vFloat& x) { return exexp_nodebias(x) - detail::exponent_bias; }
+inline vInt exman9(const vFloat& x) { return detail::bits(x) & detail::mantissa_bits; }
+inline vInt exman8(const vFloat& x) { return exman9(x) | (detail::mantissa_bits + 1); }
+
+inline vFloat setexp(const vFloat& x, const vUInt& exponent) {
+    return detail::with_field(x, detail::exponent_bits, exponent << detail::exponent_shift);
+}
+inline vFloat addexp(const vFloat& x, int32_t step) { return setexp(x, exexp_nodebias(x) + step); }
+inline vFloat setman(const vFloat& x, const vUInt& bits) { return detail::with_field(x, detail::mantissa_bits, bits); }
+inline vFloat setsgn(const vFloat& x, int32_t negative) {
+    return detail::with_field(x, detail::sign_bit, negative ? detail::sign_bit : 0);
+}
+inline vFloat setsgn(const vFloat& x, const vFloat& from) {
+    return detail::with_field(x, detail::sign_bit, detail::bits(from));
+}
+inline vFloat copysgn(const vFloat& x, const vFloat& from) { return setsgn(x, from); }
+
+inline vInt lz(const vUInt& x) {
+    return detail::each<vInt>([](uint32_t word) { return word ? __builtin_clz(word) : 32; }, x);
+}
+
+// Left for a positive count, and right for a negative one.
+inline vUInt shft(const vUInt& x, const vInt& count) {
+    return detail::each<vUInt>([](uint32_t word, int32_t n) { return n < 0 ? word >> (-n & 31) : word << (n & 31); },
+                               x, count);
+}
+
+// The last argument asks for stochastic rounding on the device. Here all rounding is to nearest.
+inline vFloat int32_to_float(const vInt& x, int = 1) {
+    return detail::each<vFloat>([](int32_t n) { return n < 0 ? -float(n & ~detail::sign_bit) : float(n); }, x);
+}
+inline vUInt float_to_fp16b(const vFloat& x, int = 1) { return (detail::bits(x) + 0x8000) & 0xFFFF0000; }
+inline vUInt float_to_uint8(const vFloat& x, int = 1) { return detail::to_integer(x, 255, false); }
+inline vUInt float_to_int8(const vFloat& x, int = 1) { return detail::to_integer(x, 127, true); }
+inline vUInt float_to_uint16(const vFloat& x, int = 1) { return detail::to_integer(x, 65535, false); }
+inline vUInt float_to_int16(const vFloat& x, int = 1) { return detail::to_integer(x, 32767, true); }
+
+inline vFloat min(const vFloat& a, const vFloat& b) {
+    return detail::each<vFloat>([](float x, float y) { return y < x ? y : x; }, a, b);
+}
+inline vFloat max(const vFloat& a, const vFloat& b) {
+    return detail::each<vFloat>([](float x, float y) { return y < x ? x : y; }, a, b);
+}
+
+template <class Vector>
+void vec_swap(Vector& a, Vector& b) {
+    Vector first = a;
+    a = b;
+    b = first;
+}
+
+inline void vec_min_max(vFloat& smaller, vFloat& larger) {
+    vFloat least = min(smaller, larger);
+    larger = max(smaller, larger);
+    smaller = least;
+}
+
+}  // namespace sfpi
+
+namespace ckernel::sfpu {
+
+struct Converter {
+    static constexpr float as_float(uint32_t bits) { return __builtin_bit_cast(float, bits); }
+};
+
+}  // namespace ckernel::sfpu
+
+// Older releases have a template argument, for approximate functions, that these do not look at.
+template <bool = false, class Function, class... Arguments>
+void _llk_math_eltwise_unary_sfpu_params_(Function&& function, uint32_t dst, int mode = ckernel::VectorMode::RC,
+                                          Arguments&&... arguments) {
+    sfpi::detail::on_faces(function, dst, mode, arguments...);
+}
+
+template <bool = false, class Function, class... Arguments>
+void _llk_math_eltwise_binary_sfpu_params_(Function&& function, uint32_t a, uint32_t b, uint32_t out,
+                                           int mode = ckernel::VectorMode::RC, Arguments&&... arguments) {
+    sfpi::detail::on_faces(function, 0, mode, a, b, out, arguments...);
+}
+
+template <bool = false, class Function, class... Arguments>
+void _llk_math_eltwise_ternary_sfpu_params_(Function&& function, uint32_t a, uint32_t b, uint32_t c, uint32_t out,
+                                            int mode = ckernel::VectorMode::RC, Arguments&&... arguments) {
+    sfpi::detail::on_faces(function, 0, mode, a, b, c, out, arguments...);
+}
+
+#define DRYKERNEL_UNWRAP(...) __VA_ARGS__
+#define SFPU_UNARY_CALL(sync, wide, function, options, ...) \
+    _llk_math_eltwise_unary_sfpu_params_(::ckernel::sfpu::function<DRYKERNEL_UNWRAP options>, __VA_ARGS__)
+#define SFPU_BINARY_CALL(sync, wide, function, options, ...) \
+    _llk_math_eltwise_binary_sfpu_params_(::ckernel::sfpu::function<DRYKERNEL_UNWRAP options>, __VA_ARGS__)
