@@ -16,7 +16,7 @@ from drykernel.runner.inprocess import Scope
 
 
 def run(
-    program: str | os.PathLike[str],
+    program: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
     args: Sequence[object] = (),
     *,
     json: str | os.PathLike[str] | None = None,
@@ -25,6 +25,8 @@ def run(
     timeout: float | None = None,
     target: str | None = None,
     arch: str | None = None,
+    include_dirs: Sequence[str | os.PathLike[str]] = (),
+    defines: Mapping[str, object] | None = None,
     expect: Mapping[str, str | os.PathLike[str]] | None = None,
     once: str | Sequence[str] = (),
     atol: float | None = None,
@@ -36,9 +38,11 @@ def run(
 ) -> Report:
     """Do what `drykernel run PROGRAM -- ARGS` does, and return the report.
 
+    A C++ program may be a list of sources, and takes `include_dirs` and `defines`.
     Whatever the verdict, only Ctrl-C raises. With `quiet` the report is not printed.
     """
     from drykernel.runner.command import Request, run_request
+    from drykernel.runner.cxx_programs import CompilerFlags
     from drykernel.runner.demands import Demands
 
     if isinstance(args, str | bytes):
@@ -47,9 +51,13 @@ def run(
     json_path = None if json is None else os.fspath(json)
     files = tuple(f"{buffer}={os.fspath(path)}" for buffer, path in (expect or {}).items())
     demands = Demands(files, (once,) if isinstance(once, str) else tuple(once), atol, rtol, allow_non_finite)
-    request = Request(
-        (os.fspath(program),), tuple(map(str, args)), options, target, timeout, json_path, demands
-    )
+    sources = tuple(map(os.fspath, [program] if isinstance(program, str | os.PathLike) else program))
+    if not sources:
+        raise InvalidInputError("`program` is a file, or a list of at least one")
+    folders = [include_dirs] if isinstance(include_dirs, str | os.PathLike) else include_dirs
+    macros = tuple(f"{name}={value}" for name, value in (defines or {}).items())
+    flags = CompilerFlags(tuple(map(os.fspath, folders)), macros)
+    request = Request(sources, tuple(map(str, args)), options, target, timeout, json_path, demands, flags)
     report = run_request(request, quiet=quiet)
     if any(problem.kind is Trouble.INTERRUPTED for problem in report.problems):
         raise KeyboardInterrupt

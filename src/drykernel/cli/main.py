@@ -12,6 +12,7 @@ from drykernel.cli.compare import compare
 from drykernel.cli.golden import golden
 from drykernel.cli.verify import verify
 from drykernel.core.session import Options
+from drykernel.runner.cxx_programs import CompilerFlags
 from drykernel.runner.demands import Demands
 from drykernel.runner.targets import TARGETS
 
@@ -36,7 +37,7 @@ class _RunCommand(click.Command):
             raise click.UsageError(message, ctx) from None
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
-        return ["[OPTIONS]", "PROGRAM", "[-- ARGS]"]
+        return ["[OPTIONS]", "PROGRAM...", "[-- ARGS]"]
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -53,6 +54,8 @@ def commands() -> None:
 @click.option("--timeout", type=float, metavar="SECONDS", help="Stop then, and say where each actor stands.")
 @click.option("--target", metavar="NAME", help=f"One of: {', '.join(TARGETS)}.  [default: inferred]")
 @click.option("--arch", metavar="NAME", help="The modelled device, such as sm_90.  [default: sm_80]")
+@click.option("-I", "include_dirs", multiple=True, metavar="DIR", help="For C++: look for headers there too.")
+@click.option("-D", "defines", multiple=True, metavar="NAME=VALUE", help="For C++: define a macro.")
 @click.option("--expect", multiple=True, metavar="BUFFER=FILE", help="Compare its last read-back with FILE.")
 @click.option("--once", multiple=True, metavar="BUFFER", help="Demand that each element is written once.")
 @click.option("--atol", type=float, metavar="A", help="For --expect: pass if |a - e| <= A + R*|e|.")
@@ -68,16 +71,19 @@ def run(
     json: str | None,
     timeout: float | None,
     target: str | None,
+    include_dirs: tuple[str, ...],
+    defines: tuple[str, ...],
     **options: Any,
 ) -> None:
-    """Run PROGRAM, a .py or .sh file, and check its kernels on a CPU model.
+    """Run PROGRAM, a .py or .sh file or the .cpp files of one program, and check its kernels on a CPU model.
 
     The program keeps its stdin and stdout, and gets ARGS. The report goes to stderr.
     """
     from drykernel.runner.command import Request, run_request
 
     demands = Demands(**{field.name: options.pop(field.name) for field in dataclasses.fields(Demands)})
-    request = Request(programs, ctx.obj, Options(**options), target, timeout, json, demands)
+    flags = CompilerFlags(include_dirs, defines)
+    request = Request(programs, ctx.obj, Options(**options), target, timeout, json, demands, flags)
     ctx.exit(run_request(request).exit_code)
 
 

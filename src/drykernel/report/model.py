@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
-from drykernel.core.errors import DrykernelError, UnsupportedError
+from drykernel.core.errors import DrykernelError, ProgramFailedError, UnsupportedError
 from drykernel.core.findings import Finding, Location, Severity
 from drykernel.core.session import LaunchSummary, Options, Session
 
@@ -67,7 +67,8 @@ class Problem:
 
     @classmethod
     def of(cls, error: DrykernelError) -> Problem:
-        kind = Trouble.UNSUPPORTED if isinstance(error, UnsupportedError) else Trouble.INVALID
+        kinds = {UnsupportedError: Trouble.UNSUPPORTED, ProgramFailedError: Trouble.PROGRAM_FAILED}
+        kind = next((kind for base, kind in kinds.items() if isinstance(error, base)), Trouble.INVALID)
         return cls(kind, error.message, () if error.span is None else (Location(error.span),))
 
 
@@ -89,7 +90,9 @@ class Report:
     """The program's own; minus the signal's number if one ended it."""
     subject: Subject = Subject.RUN
     demands: tuple[str, ...] = ()
-    """The command's `--expect` and `--once` options, as words."""
+    """The command's `--expect`, `--once`, `-I` and `-D` options, as words."""
+    num_sources: int = 1
+    """How many words of `command` are the program's files."""
 
     @property
     def findings(self) -> list[Finding]:

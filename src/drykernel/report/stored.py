@@ -38,6 +38,8 @@ def dumps(report: Report) -> str:
         document["judgements"] = [records.judgement_record(each) for each in judgements]
     if report.demands:
         document["demands"] = report.demands
+    if report.num_sources > 1:
+        document["num_sources"] = report.num_sources
     return json.dumps(document, indent=2, default=int) + "\n"
 
 
@@ -66,7 +68,8 @@ def _report_from(document: records.Record) -> Report:
     session.judgements.extend(map(records.judgement_from, document.get("judgements", ())))
     problems = [records.problem_from(record) for record in document["problems"]]
     subject, demands = Subject(document["backend"]), tuple(document.get("demands", ()))
-    return Report(session, problems, tuple(document["command"]), document["exit_status"], subject, demands)
+    command, num_sources = tuple(document["command"]), document.get("num_sources", 1)
+    return Report(session, problems, command, document["exit_status"], subject, demands, num_sources)
 
 
 def load(path: str | os.PathLike[str]) -> Report:

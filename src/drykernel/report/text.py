@@ -86,11 +86,11 @@ def _finding(finding: Finding, report: Report) -> Diagnostic:
 
 def _replay_command(report: Report) -> str:
     options = report.options
-    program, *arguments = report.command
+    sources, arguments = report.command[: report.num_sources], report.command[report.num_sources :]
     words = ["drykernel", "run", "--seed", str(options.seed)]
     words += ["--arch", options.arch] if options.arch else []
     words += ["--interpret"] if options.interpret else []
-    return shlex.join([*words, *report.demands, program, *(["--", *arguments] if arguments else [])])
+    return shlex.join([*words, *report.demands, *sources, *(["--", *arguments] if arguments else [])])
 
 
 def _problem(problem: Problem) -> Diagnostic:

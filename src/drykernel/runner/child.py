@@ -21,7 +21,7 @@ from contextlib import ExitStack
 from types import FrameType, TracebackType
 from typing import Any, NoReturn
 
-from drykernel.core.errors import RunAborted
+from drykernel.core.errors import DrykernelError, RunAborted
 from drykernel.core.expectations import Expectation
 from drykernel.core.session import Options, activate_for_good, active_sessions
 from drykernel.report import console
@@ -175,6 +175,8 @@ class _Hooks:
         else:
             self._session.send_problem(problem)
         programs_own = problem is not None and problem.kind is Trouble.PROGRAM_FAILED
+        # A compiled program's failure has no Python frames to show.
+        programs_own &= not isinstance(error, DrykernelError)
         if (programs_own or failures.debugging()) and not shown:
             console.write(failures.traceback_text(error))
 

@@ -15,19 +15,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from drykernel.core.errors import DrykernelError, InvalidInputError, UnsupportedError
+from drykernel.core.errors import DrykernelError, InvalidInputError
 from drykernel.core.session import Options, Session
 from drykernel.report import console, stored
 from drykernel.report.model import Problem, Report, Trouble
 from drykernel.report.words import counted
-from drykernel.runner import failures, merge, stream
+from drykernel.runner import cxx_programs, failures, merge, stream
 from drykernel.runner.child import RUN_VARIABLE, SETTINGS_FILE, STOP_SIGNAL
+from drykernel.runner.cxx_programs import CompilerFlags
 from drykernel.runner.demands import Demands, account_for
 from drykernel.runner.job import Job, started
 from drykernel.runner.targets import Target, chosen_targets, command_variables
 
 _BOOTSTRAP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "bootstrap")
-_UNMODELLED = {".cu": "CUDA C++", ".cpp": "C++", ".cc": "C++", ".cxx": "C++"}
+_PROGRAM_SUFFIXES = (".py", ".sh", *cxx_programs.SUFFIXES)
 _ANSWER_SECONDS = 3.0
 """How long a stopped program has to say where it stands and to clean up."""
 _NEWS_SECONDS = 0.02
@@ -44,6 +45,7 @@ class Request:
     timeout_seconds: float | None = None
     json_path: str | None = None
     demands: Demands = field(default_factory=Demands)
+    compiler_flags: CompilerFlags = field(default_factory=CompilerFlags)
 
     @property
     def command(self) -> tuple[str, ...]:
@@ -83,7 +85,9 @@ def _unrun(request: Request, problem: Problem) -> Report:
 
 def _checked_json_path(request: Request) -> str | None:
     if (path := request.json_path) is not None:
-        if os.path.realpath(path) in map(os.path.realpath, request.programs) or path.endswith((".py", ".sh")):
+        if os.path.realpath(path) in map(os.path.realpath, request.programs) or path.endswith(
+            _PROGRAM_SUFFIXES
+        ):
             raise InvalidInputError(f"--json names the file for the report, and {path} is a program")
         if path.endswith((".bin", ".npy")):
             raise InvalidInputError(f"--json names the file for the report, and {path} is for data")
@@ -98,9 +102,17 @@ def _run(request: Request) -> Report:
         raise InvalidInputError(f"the time-out must be a positive number of seconds, not {seconds:g}")
     program = _checked_program(request.programs, targets)
     expectations = request.demands.expectations()
-    is_python = program.endswith(".py")
-    interpreter = [sys.executable] if is_python else _shell_for(program)
-    command = [*interpreter, os.path.join(".", program) if program.startswith("-") else program]
+    is_cxx, is_python = program.endswith(cxx_programs.SUFFIXES), not program.endswith(".sh")
+    flags = request.compiler_flags
+    if is_cxx:
+        target = cxx_programs.target_of(request.programs, flags, targets)
+        targets = chosen_targets(target.name, request.options)
+        command = cxx_programs.command_for(request.programs, flags, target)
+    elif flags.words():
+        raise InvalidInputError(f"-I and -D are for a C++ program, and {program} is none")
+    else:
+        interpreter = [sys.executable] if is_python else _shell_for(program)
+        command = [*interpreter, os.path.join(".", program) if program.startswith("-") else program]
     with tempfile.TemporaryDirectory(prefix="drykernel-", ignore_cleanup_errors=True) as folder:
         settings: dict[str, object] = {
             "options": dataclasses.asdict(request.options),
@@ -108,7 +120,7 @@ def _run(request: Request) -> Report:
         }
         settings["expectations"] = [dataclasses.asdict(each) for each in expectations]
         Path(folder, SETTINGS_FILE).write_text(json.dumps(settings))
-        environment = _environment(folder)
+        environment = _environment(folder) | (cxx_programs.ENVIRONMENT if is_cxx else {})
         environment |= command_variables(targets, environment)
         ending = _supervise([*command, *request.arguments], environment, folder, seconds)
         accounts = stream.read_accounts(folder)
@@ -118,7 +130,8 @@ def _run(request: Request) -> Report:
         report._problems.append(failures.our_bug(f"drykernel could not start in {reason}"))
     for reason in sorted(unchecked.values()):
         report._session.note(f"a process was not checked, because drykernel could not start in {reason}")
-    report.demands = tuple(request.demands.words())
+    report.demands = (*request.demands.words(), *flags.words())
+    report.num_sources = len(request.programs)
     account_for(expectations, report)
     merge.warn_if_nothing_was_checked(report, report._session, targets)
     return report
@@ -128,7 +141,7 @@ def _checked_program(programs: Sequence[str], targets: Sequence[Target]) -> str:
     suffixes = sorted({suffix for target in targets for suffix in target.suffixes})
     program = programs[0]
     suffix = os.path.splitext(program)[1]
-    if len(programs) > 1 and suffix not in _UNMODELLED:
+    if len(programs) > 1 and suffix not in cxx_programs.SUFFIXES:
         raise InvalidInputError(
             f"a program is one {' or '.join(suffixes)} file, and its arguments go after `--`:\n"
             f"drykernel run {program} -- {' '.join(programs[1:])}"
@@ -138,15 +151,17 @@ def _checked_program(programs: Sequence[str], targets: Sequence[Target]) -> str:
             open(path, "rb").close()
         except OSError as error:
             raise InvalidInputError(f"cannot read {path}: {str(error.strerror).lower()}") from None
-    if suffix in _UNMODELLED:
-        raise UnsupportedError(f"{_UNMODELLED[suffix]} programs, such as {program}, are not modelled")
+    if suffix in cxx_programs.SUFFIXES:
+        return program
     if suffix == ".csl":
         raise InvalidInputError(
             f"cannot run {program} alone: give the script that calls `cslc` and `cs_python`"
         )
     if suffix not in suffixes:
         advice = "; in a notebook, use `%load_ext drykernel`" if suffix == ".ipynb" else ""
-        raise InvalidInputError(f"cannot run {program}: a program is a {' or '.join(suffixes)} file{advice}")
+        raise InvalidInputError(
+            f"cannot run {program}: a program is a {' or '.join(suffixes)} file, or C++ sources{advice}"
+        )
     return program
 
 

@@ -18,13 +18,22 @@ _TARGETS_FOLDER = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(_
 
 
 @dataclass(frozen=True)
+class CxxFrontEnd:
+    headers: str
+    """A regular expression for the start of the header names that show a program to be the target's."""
+    example_header: str
+    entry: str
+    """As "module:function". It takes a `cxx.Program`, and returns the program's exit status."""
+
+
+@dataclass(frozen=True)
 class Target:
     name: str
     suffixes: tuple[str, ...]
     """Of the programs that may use it."""
     arch_module: str | None
     """Has `ARCHS`, keyed by name, with the default first. None if the program names its own device."""
-    standin_module: str
+    standin_module: str | None
     """Has `installed()`, a cheap re-entrant context manager."""
     front_ends: tuple[str, ...]
     """The modules and packages that take the user's arguments as the vendor's API would."""
@@ -33,6 +42,7 @@ class Target:
     how_to_launch: str
     commands: str | None = None
     """A folder of stand-ins for the vendor's executables, which goes first on PATH."""
+    cxx: CxxFrontEnd | None = None
 
     @property
     def archs(self) -> tuple[str, ...]:
@@ -61,6 +71,20 @@ TARGETS = {
         replaced_packages=("cerebras",),
         how_to_launch="for CSL, compile with `cslc`, then call `load()` and `run()` of an `SdkRuntime`",
         commands=os.path.join(_TARGETS_FOLDER, "cerebras", "sdk", "bin"),
+    ),
+    "tenstorrent": Target(
+        name="tenstorrent",
+        suffixes=(".py", ".sh"),
+        arch_module="drykernel.targets.tenstorrent.arch",
+        standin_module=None,
+        front_ends=(),
+        replaced_packages=(),
+        how_to_launch="for Metalium, enqueue a program with `EnqueueMeshWorkload` or `ttnn.generic_op`",
+        cxx=CxxFrontEnd(
+            headers=r"tt-metalium/|tt_metal/",
+            example_header="tt-metalium/host_api.hpp",
+            entry="drykernel.targets.tenstorrent.host.program:run",
+        ),
     ),
 }
 
@@ -106,5 +130,6 @@ def standins_installed(targets: Sequence[Target]) -> Iterator[None]:
             stack.callback(_restore_variable, name, os.environ.get(name))
             os.environ[name] = value
         for target in targets:
-            stack.enter_context(importlib.import_module(target.standin_module).installed())
+            if target.standin_module is not None:
+                stack.enter_context(importlib.import_module(target.standin_module).installed())
         yield
