@@ -33,7 +33,7 @@ class Target:
     """Of the programs that may use it."""
     arch_module: str | None
     """Has `ARCHS`, keyed by name, with the default first. None if the program names its own device."""
-    standin_module: str | None
+    standin_module: str
     """Has `installed()`, a cheap re-entrant context manager."""
     front_ends: tuple[str, ...]
     """The modules and packages that take the user's arguments as the vendor's API would."""
@@ -76,9 +76,9 @@ TARGETS = {
         name="tenstorrent",
         suffixes=(".py", ".sh"),
         arch_module="drykernel.targets.tenstorrent.arch",
-        standin_module=None,
-        front_ends=(),
-        replaced_packages=(),
+        standin_module="drykernel.targets.tenstorrent.host.ttnn.standin",
+        front_ends=("drykernel.targets.tenstorrent.host.ttnn", "drykernel.targets.tenstorrent.host.grids"),
+        replaced_packages=("ttnn",),
         how_to_launch="for Metalium, enqueue a program with `EnqueueMeshWorkload` or `ttnn.generic_op`",
         cxx=CxxFrontEnd(
             headers=r"tt-metalium/|tt_metal/",
@@ -130,6 +130,5 @@ def standins_installed(targets: Sequence[Target]) -> Iterator[None]:
             stack.callback(_restore_variable, name, os.environ.get(name))
             os.environ[name] = value
         for target in targets:
-            if target.standin_module is not None:
-                stack.enter_context(importlib.import_module(target.standin_module).installed())
+            stack.enter_context(importlib.import_module(target.standin_module).installed())
         yield

@@ -270,8 +270,8 @@ def _entry(demand: Expectation, buffer: Any, values: Any) -> _Open:
     elif values is not None:
         contents = contents_of(values, "the expected array")
         contents = replace(contents, data=contents.data.copy())  # The program may go on to change it.
-    if isinstance(buffer, str):
-        return _Open(replace(demand, buffer=buffer), contents)
+    if isinstance(name := getattr(buffer, "buffer_name", buffer), str):
+        return _Open(replace(demand, buffer=name), contents)
     region = getattr(buffer, "region", None)
     if not isinstance(region, Region) and not isinstance(buffer, np.ndarray | list):
         raise InvalidInputError(f"`buffer` is a name, a device array, an array or a list, not {buffer!r:.60}")

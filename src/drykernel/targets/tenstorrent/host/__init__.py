@@ -1,0 +1,1 @@
+"""The host APIs that drive the machine: C++ (`metalium/`, with its headers in `include/`) and `ttnn/`."""

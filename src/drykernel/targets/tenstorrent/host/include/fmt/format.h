@@ -1,0 +1,1 @@
+#include <drykernel_host/metalium.hpp>

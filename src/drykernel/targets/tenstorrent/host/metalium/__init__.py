@@ -1,0 +1,1 @@
+"""The Python side of the C++ host headers: one method for each request that they make."""

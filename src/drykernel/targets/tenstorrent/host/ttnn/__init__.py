@@ -1,0 +1,1 @@
+"""The stand-in for the `ttnn` package. `api` is what programs import."""
