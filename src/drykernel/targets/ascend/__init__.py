@@ -1,0 +1,1 @@
+"""Huawei Ascend: PTO kernels with their ACL, HCCL and MPI host."""

@@ -1,0 +1,1 @@
+"""PTO's tiles and tensors, and the instructions that compute on them."""
