@@ -5,6 +5,7 @@
 #include <unwind.h>
 
 #include <cstdio>
+#include <iostream>
 
 #include "core/stacks.hpp"
 
@@ -38,6 +39,15 @@ void unwind(Visit visit) {
 
 Running running;
 
+void add_calls(const Library& library, Trace& trace) {
+    unwind([&](_Unwind_Context* frame) {
+        int interrupted;
+        uintptr_t address = _Unwind_GetIPInfo(frame, &interrupted);
+        if (library.has_code_at(address)) trace.push_back(library.offset_of(address - !interrupted));
+        return trace.size() < MAX_TRACE;
+    });
+}
+
 Fiber::Fiber(std::shared_ptr<Library> code, uintptr_t entry, const std::vector<uint64_t>& arguments,
              std::shared_ptr<Actor> actor, std::shared_ptr<Window> memory, size_t stack_bytes, bool is_main)
     : library(std::move(code)),
@@ -50,6 +60,7 @@ Fiber::Fiber(std::shared_ptr<Library> code, uintptr_t entry, const std::vector<u
     std::copy(arguments.begin(), arguments.end(), arguments_.begin());
     trace.reserve(MAX_TRACE);
     watch_signals();
+    if (is_main) adopt_threads(*this);
     size_t page = system_page_bytes();
     if (stack_bytes <= StackPool::STACK_BYTES) {
         if (stacks.empty()) stacks.grow();
@@ -105,6 +116,11 @@ void Fiber::start() {
 
 void Fiber::leave(Event event) { dk_switch_stack(&saved_, home_, uint32_t(event)); }
 
+// After `sync_with_stdio(false)` it has a buffer of its own, whose flush may run the program's code.
+void Fiber::flush_streams() const {
+    if (is_main_) std::cout.flush();
+}
+
 uint64_t Fiber::ask(Event event, Caller caller) {
     caller_ = caller;
     leave(event);
@@ -120,6 +136,8 @@ void Fiber::check_in(Caller caller) {
 void Fiber::exit(int exit_status, bool destructs) {
     if (destructs) library->destruct();
     checker.settle();
+    flush_streams();
+    if (is_main_) std::fflush(nullptr);
     status = exit_status;
     caller_ = {};
     leave(Event::returned);
@@ -139,13 +157,16 @@ void Fiber::halt_unwinding(Stop why) {
         unwound_ = true;
         stop = std::move(why);
         trace.clear();
-        unwind([&](_Unwind_Context* frame) {
-            int interrupted;
-            uintptr_t address = _Unwind_GetIPInfo(frame, &interrupted);
-            if (library->has_code_at(address)) trace.push_back(library->offset_of(address - !interrupted));
-            return trace.size() < MAX_TRACE;
-        });
+        add_calls(*library, trace);
     }
+    leave(Event::stopped);
+    __builtin_unreachable();
+}
+
+void Fiber::halt_at(Stop why, Trace where) {
+    stop = std::move(why);
+    trace = std::move(where);
+    unwound_ = true;
     leave(Event::stopped);
     __builtin_unreachable();
 }

@@ -24,6 +24,7 @@ enum class Cause : uint8_t {
     freed,           // details: the same
     assertion,       // text: the condition
     exception,       // text: the type, the message
+    request_from_thread,
 };
 
 struct Stop {
@@ -57,6 +58,7 @@ class Fiber {
     void name_site(uint32_t number) { library->image->sites[site_key_] = number; }
 
     // On the fiber's stack.
+    void flush_streams() const;
     uint64_t ask(Event event, Caller caller);
     uint32_t site_at(Caller caller);
     // Lets Python see to its signals. It changes no schedule.
@@ -65,6 +67,7 @@ class Fiber {
     [[noreturn]] void halt(Stop why, Caller caller);
     // For when frame pointers may not lead to the library, as from within the C library.
     [[noreturn]] void halt_unwinding(Stop why);
+    [[noreturn]] void halt_at(Stop why, Trace where);
     // A hash of the registers and the stack with which `caller` called.
     uint64_t state_of(Caller caller) const;
 
@@ -121,6 +124,14 @@ inline Fiber* own_fiber() {
     char here;
     return running.stack.holds(reinterpret_cast<uintptr_t>(&here)) ? running.fiber : nullptr;
 }
+
+// The calls that lead here, found by unwinding. They are added one by one, in case that crashes.
+void add_calls(const Library& library, Trace& trace);
+
+// Threads that the code of this fiber, a host's main, starts are the program's.
+void adopt_threads(const Fiber& fiber);
+// On a thread of the program's, it sleeps for good and has the main fiber halt. On another it returns.
+void halt_from_thread(Stop why);
 
 std::string demangled(const char* symbol);
 

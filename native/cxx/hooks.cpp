@@ -88,8 +88,12 @@ struct OutOfBoundsData {
 
 DK_HOOK uint64_t drykernel_request(const char* name, const char* kinds, ...) {
     Fiber* fiber = own_fiber();
-    if (!fiber) throw std::logic_error("drykernel does not model device calls from a second host thread");
+    if (!fiber) {
+        halt_from_thread({Cause::request_from_thread, {}, {}});
+        throw std::logic_error("a request was made outside the program's run");
+    }
     fiber->checker.settle();
+    fiber->flush_streams();
     Request& request = fiber->request;
     request.name = name;
     request.kinds = kinds;
@@ -204,7 +208,10 @@ DK_HOOK void __ubsan_handle_out_of_bounds(const OutOfBoundsData* data, uintptr_t
 
 DK_HOOK void __wrap___assert_fail(const char* condition, const char*, unsigned, const char*) {
     Fiber* fiber = own_fiber();
-    if (!fiber) std::abort();
+    if (!fiber) {
+        halt_from_thread({Cause::assertion, {}, {condition}});
+        std::abort();
+    }
     fiber->checker.settle();
     fiber->halt({Cause::assertion, {}, {condition}}, DK_CALLER);
 }

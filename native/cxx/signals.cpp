@@ -1,11 +1,13 @@
 // Signals that arrive while a fiber runs: crashes, the first touch of a window, and a timer.
 #include <cxxabi.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <exception>
 #include <typeinfo>
@@ -32,6 +34,19 @@ struct ThreadWatch {
     timer_t timer{};
 };
 thread_local ThreadWatch watch;
+
+// The program's threads hand their stops to its main fiber.
+struct Adoption {
+    std::shared_ptr<Library> library;
+    pthread_t main_thread;
+    std::atomic<bool> claimed{false}, ready{false};
+    Stop stop;
+    Trace trace;
+};
+// Never freed, since a thread may outlive its program.
+std::atomic<Adoption*> adoption;
+
+int timer_signal() { return SIGRTMAX - 3; }
 
 struct Registers {
     uintptr_t instruction, frame, stack, link;
@@ -61,8 +76,9 @@ void pass_on(int number) {
 void on_crash(int number, siginfo_t* info, void* context) {
     Fiber* fiber = running.fiber;
     Registers at = registers_of(context);
-    if (!fiber || !watch.process) return pass_on(number);
     uintptr_t address = info->si_code > 0 ? reinterpret_cast<uintptr_t>(info->si_addr) : 0;
+    if (!watch.process) halt_from_thread({Cause::signal, {number, int64_t(address)}, {}});
+    if (!fiber || !watch.process) return pass_on(number);
     if (number == SIGSEGV && fiber->window && fiber->window->holds(address) && !fiber->window->is_shown()) {
         fiber->window->show();
         if (fiber->window->is_shown()) return;
@@ -87,6 +103,10 @@ void arm(long first_nanoseconds) {
 void on_timer(int, siginfo_t*, void* context) {
     Fiber* fiber = own_fiber();
     if (!fiber) return;
+    if (Adoption* threads = adoption; threads && threads->ready && threads->library == fiber->library) {
+        threads->ready = false;
+        fiber->halt_at(std::move(threads->stop), std::move(threads->trace));
+    }
     int error = errno;
     Registers at = registers_of(context);
     // Other code may hold a lock that Python needs, or be halfway through shadow memory.
@@ -98,11 +118,6 @@ void on_timer(int, siginfo_t*, void* context) {
 }
 
 [[noreturn]] void on_terminate() {
-    Fiber* fiber = own_fiber();
-    if (!fiber) {
-        earlier_terminate();
-        std::abort();
-    }
     Stop stop{Cause::exception, {}, {"", ""}};
     if (const std::type_info* type = abi::__cxa_current_exception_type()) {
         stop.text[0] = demangled(type->name());
@@ -113,7 +128,10 @@ void on_timer(int, siginfo_t*, void* context) {
         } catch (...) {
         }
     }
-    fiber->halt_unwinding(std::move(stop));
+    if (Fiber* fiber = own_fiber()) fiber->halt_unwinding(std::move(stop));
+    halt_from_thread(std::move(stop));
+    earlier_terminate();
+    std::abort();
 }
 
 // Python's faulthandler, or a test runner, may have taken a signal since the last fiber.
@@ -142,6 +160,29 @@ std::string demangled(const char* symbol) {
     return name;
 }
 
+void adopt_threads(const Fiber& fiber) {
+    auto* threads = new Adoption{};
+    threads->library = fiber.library;
+    threads->main_thread = pthread_self();
+    adoption = threads;
+}
+
+void halt_from_thread(Stop why) {
+    Adoption* threads = adoption;
+    if (!threads || watch.process) return;
+    Trace trace;
+    add_calls(*threads->library, trace);
+    if (trace.empty()) return;
+    if (!threads->claimed.exchange(true)) {
+        threads->stop = std::move(why);
+        threads->trace = std::move(trace);
+        // The main thread may be in Python just now, so it is asked until its fiber has heard.
+        for (threads->ready = true; threads->ready; usleep(10'000))
+            pthread_kill(threads->main_thread, timer_signal());
+    }
+    for (;;) pause();
+}
+
 void watch_signals() {
     take_crashes();
     if (watch.process == getpid()) return;
@@ -151,7 +192,7 @@ void watch_signals() {
 
     sigevent event{};
     event.sigev_notify = SIGEV_THREAD_ID;
-    event.sigev_signo = SIGRTMAX - 3;
+    event.sigev_signo = timer_signal();
     event._sigev_un._tid = syscall(SYS_gettid);
     struct sigaction action = {};
     action.sa_sigaction = on_timer;

@@ -51,6 +51,9 @@ class Binary:
     def variables(self) -> list[Variable]:
         return self._symbols.variables()
 
+    def calls(self) -> dict[int, tuple[str, set[int | str]]] | None:
+        return self._symbols.calls()
+
     def add_site(self, trace: Sequence[int]) -> int:
         """For fibers: number the place that these calls lead to."""
         return add_lazy_site(functools.partial(self._site, trace))

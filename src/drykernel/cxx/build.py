@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from drykernel.core.errors import DrykernelError, InvalidInputError
-from drykernel.cxx import inputs, messages
+from drykernel.cxx import inputs, launches, messages
 from drykernel.cxx.binary import Binary
 from drykernel.cxx.compiler import Compiler, find_compiler
 from drykernel.cxx.inputs import CACHE, GENERATED, Inputs, Ownership
@@ -58,9 +58,11 @@ def _text_around(source: Path, unit: Unit) -> str:
         open(path, "rb").close()
     except OSError as error:
         raise InvalidInputError(f"cannot read {source}: {str(error.strerror).lower()}") from None
-    return (
-        f'#line 1 "{GENERATED}"\n{define_lines(unit.defines)}{unit.before}\n#include "{path}"\n{unit.after}\n'
-    )
+    before, after = next((own[1:] for own in unit.around if own[0] == source), (unit.before, unit.after))
+    if unit.recipe.launches:
+        path = os.path.abspath(launches.compilable(source, [each.absolute() for each in unit.include_dirs]))
+        after = launches.rewritten(after)
+    return f'#line 1 "{GENERATED}"\n{define_lines(unit.defines)}{before}\n#include "{path}"\n{after}\n'
 
 
 class _Build:
@@ -71,8 +73,6 @@ class _Build:
         self._ownership = Ownership.of(compiler, unit.recipe)
         self._search = [folder.absolute() for folder in unit.include_dirs]
         self._link_flags = compiler.link_flags(unit.recipe)
-        fingerprint = prelude.fingerprint()
-        self._key = fingerprint and inputs.digest(fingerprint, self.texts, self._search, self._link_flags)
         self._started_ns = time.time_ns()
         self._num_compiled = 0
         self._failures: dict[int, Outcome] = {}
@@ -84,7 +84,12 @@ class _Build:
             raise messages.compile_error(outcome, self._unit, self._unit.sources[number], self._ownership)
         return self.binary
 
+    def _find_key(self) -> None:
+        fingerprint = self.prelude.fingerprint()
+        self._key = fingerprint and inputs.digest(fingerprint, self.texts, self._search, self._link_flags)
+
     def _recall(self) -> Binary | None:
+        self._find_key()
         if not self._key:
             return None
         if (known := _binaries.get(self._key)) is not None and inputs.unchanged(known[0]):
@@ -128,8 +133,9 @@ class _Build:
             return
         rules = (os.fsdecode(Path(f"{source}.d").read_bytes()) for source in sources)
         files = dict.fromkeys(file for rule in rules for file in inputs.listed_files(rule))
-        ours = (str(folder), str(self.prelude.header), GENERATED)
-        others = (file for file in files if not file.startswith(ours))
+        others = (f for f in files if not (f.startswith((str(folder), GENERATED)) or self.prelude.covers(f)))
+        # The prelude may have been built anew since the cache was asked.
+        self._find_key()
         read = inputs.record(others, self._ownership, self._search, self._started_ns)
         elf = library.read_bytes()
         self.binary = self._keep(elf, read)

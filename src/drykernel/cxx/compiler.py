@@ -51,6 +51,7 @@ _REDIRECTED_IF_CHECKED = "memcpy memmove memset"
 class Compiler:
     path: str
     is_clang: bool
+    version: int
     identity: str
     """Changes whenever the same command might give other code."""
     system_dirs: tuple[str, ...]
@@ -59,6 +60,9 @@ class Compiler:
         flags = [_COMMON, _CLANG if self.is_clang else _GCC]
         if recipe.checked:
             flags += [_CHECKED, _CHECKED_CLANG if self.is_clang else _CHECKED_GCC]
+        if recipe.checked and self.version >= 12:
+            # Else a local that is never set holds what an earlier fiber left, and runs differ.
+            flags.append("-ftrivial-auto-var-init=pattern")
         if recipe.narrow_pointers:
             flags.append("-fms-extensions" if self.is_clang else "-fpermissive")
         folders = (f"-I{folder.absolute()}" for folder in (INCLUDE_DIR, *recipe.include_dirs))
@@ -68,7 +72,8 @@ class Compiler:
         """No sanitizer is named, so none of their libraries is linked: the hooks are ours."""
         redirected = f"{_REDIRECTED} {_REDIRECTED_IF_CHECKED if recipe.checked else ''}".split()
         # Without RELRO the writable data is one piece, which is restored to make a copy fresh.
-        return ["-shared", "-Wl,-Bsymbolic,-z,norelro", "-Wl," + ",".join(f"--wrap={n}" for n in redirected)]
+        wrapped = "-Wl," + ",".join(f"--wrap={name}" for name in redirected)
+        return ["-shared", "-Wl,-Bsymbolic,-z,norelro", wrapped, *recipe.link_flags]
 
     def tool(self, name: str) -> str | None:
         """A program of binutils, which comes with the linker that every compiler needs."""
@@ -126,4 +131,4 @@ def _examined(program: str, search: tuple[str, ...]) -> Compiler | str:
     status = os.stat(program)
     banner = re.findall(r"(?m)^.*(?:gcc|clang) version.*$", run.stderr)
     identity = repr((os.path.realpath(program), status.st_size, status.st_mtime_ns, banner, folders, search))
-    return Compiler(program, is_clang, identity, tuple(f for f in folders if f not in users))
+    return Compiler(program, is_clang, version, identity, tuple(f for f in folders if f not in users))

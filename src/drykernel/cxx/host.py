@@ -1,6 +1,6 @@
 """Runs a program's `main` on a fiber, and serves its requests from a table.
 
-Requests from threads that the program starts are not modelled: they throw there, and say so.
+The program may start threads, but their accesses are not checked and their requests are refused.
 """
 
 from __future__ import annotations
@@ -69,8 +69,8 @@ def _serve(fiber: Fiber, handlers: Mapping[str, Handler]) -> int:
             return int(arguments[0]) & 0xFF
         if name == STOPPED:
             why = fiber.explanation()
-            if "not modelled" in why.message:
-                raise current_session().refuse(UnsupportedError(why.message.partition(": ")[2], why.span))
+            if why.unsupported:
+                raise current_session().refuse(UnsupportedError(why.message, why.span))
             raise ProgramFailedError(why.message, why.span)
         try:
             if name in handlers or name not in _UNANSWERED:

@@ -24,7 +24,10 @@ _MAX_LENGTH = 400
 _PLACE = re.compile(
     r"(?:In file included from |\s+from )?(?P<file>.+?):(?P<line>\d+)(?::(?P<column>\d+))?[:,] ?(?P<text>.*)"
 )
-_ERROR = re.compile(r"(?:fatal )?error: (.*)")
+_ERROR = re.compile(r"(?:fatal )?[Ee]rror: (.*)")
+_ASSEMBLY = re.compile(
+    r"no such instruction|(invalid|unrecognized) instruction|unknown (mnemonic|register name)"
+)
 _MISSING_HEADER = re.compile(r"(.+): No such file or directory|'(.+)' file not found.*")
 _MISSING_NAMES = [
     re.compile(pattern.replace("NAME", r"'(?P<name>[\w:]+)'").replace("SCOPE", r"'(?P<scope>[^']+)'"))
@@ -119,6 +122,8 @@ def _lack(text: str, vendor: Vendor | None) -> str | None:
     """What our headers lack, if that is what the error means."""
     if (refusal := _NOT_MODELLED.fullmatch(text)) is not None:
         return refusal[1]
+    if _ASSEMBLY.match(text):
+        return f"inline assembly for another processor is not modelled: {text}"
     if vendor is None:
         return None
     if (match := _MISSING_HEADER.fullmatch(text)) is not None:
@@ -150,8 +155,6 @@ def _tool_error(outcome: Outcome, source: Path, ownership: Ownership) -> Drykern
         file = twice[1].rpartition(": ")[2]
         span = Span(file, int(twice[2])) if ownership.is_users(file) else None
         return InvalidInputError(f"{source.name} does not link: `{twice[3]}` is defined twice", span)
-    if (assembly := re.search(r"Error: (.*)", outcome.output)) is not None:
-        return UnsupportedError(f"inline assembly for another processor is not modelled: {assembly[1]}")
     said = [line[:_MAX_LENGTH] for line in outcome.output.splitlines()[:_MAX_FURTHER_ERRORS]]
     return InvalidInputError(
         "\n".join([f"the compiler failed on {source.name} (status {outcome.status})", *said])

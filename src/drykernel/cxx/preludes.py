@@ -44,18 +44,20 @@ class Prelude:
         self._inputs: Inputs | None = None
         self._size_bytes = 0
         self._job: Job | None = None
+        self._fingerprint: str | None = None
         if (known := CACHE.load(self._key)) is not None:
-            self._inputs, self._size_bytes = json.loads(known)
+            read, self._size_bytes = json.loads(known)
+            self._inputs = read if read is not None and inputs.unchanged(read) else None
 
     def start(self, *, for_compiling: bool = False) -> None:
         """Have it built unless it is up to date. To find a cached library, its record is enough."""
         if self._job is not None:
             return
-        fresh = self._inputs is not None and inputs.unchanged(self._inputs)
-        if fresh and (not for_compiling or self._is_intact()):
+        # A launch asks each time, so its hundreds of files are looked at again only for a compilation.
+        if self._inputs is not None and (not for_compiling or self._is_intact(self._inputs)):
             return
-        self._inputs = None
-        inputs.kept_file(self.header.name, self._text.encode(errors="surrogateescape"))
+        self._inputs = self._fingerprint = None
+        inputs.kept_file(self.header.name, os.fsencode(self._text))
         self._part = self.header.with_name(f"{uuid.uuid4().hex}.part")
         self._started_ns = time.time_ns()
         output = ["-o", str(self._part), "-MD", "-MT", "out", "-MF", f"{self._part}.d"]
@@ -65,12 +67,19 @@ class Prelude:
     def fingerprint(self) -> str | None:
         """Of all that went into it, once it is built. None if that is not known, as after a failure."""
         self._finish()
-        return None if self._inputs is None else inputs.digest(self._key, self._inputs)
+        if self._fingerprint is None and self._inputs is not None:
+            self._fingerprint = inputs.digest(self._key, self._inputs)
+        return self._fingerprint
 
-    def _is_intact(self) -> bool:
+    def covers(self, file: str) -> bool:
+        """Whether the fingerprint answers for this file."""
+        return file == str(self.header) or file in (self._inputs or ())
+
+    def _is_intact(self, read: Inputs) -> bool:
         try:
             os.utime(self._compiled)
-            return self.header.is_file() and self._compiled.stat().st_size == self._size_bytes
+            whole = self._compiled.stat().st_size == self._size_bytes
+            return whole and self.header.read_bytes() == os.fsencode(self._text) and inputs.unchanged(read)
         except OSError:
             return False
 

@@ -35,6 +35,7 @@ class Cause(IntEnum):
     FREED = 5
     ASSERTION = 6
     EXCEPTION = 7
+    REQUEST_FROM_THREAD = 8
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ class Explanation:
     related: tuple[Location, ...] = ()
     notes: tuple[str, ...] = ()
     help: str = ""
+    unsupported: bool = False
+    """The limit is ours, and the program may be right."""
 
 
 def explain(stop: Stop, site: Site, ownership: Ownership, memory: Memory | None) -> Explanation:
@@ -70,6 +73,9 @@ def explain(stop: Stop, site: Site, ownership: Ownership, memory: Memory | None)
                 f"uncaught {kind}{f': {what}' if what else ''}" if kind else "`std::terminate` was called"
             )
             return Explanation(Kind.ASSERTION, message, span, "thrown in")
+        case Cause.REQUEST_FROM_THREAD:
+            message = "device calls from a second host thread are not modelled"
+            return Explanation(Kind.MISUSE, message, span, unsupported=True)
         case _:
             return _access(stop, site, memory)
 

@@ -55,6 +55,28 @@ class Symbols:
         # A function's statics bear its signature, or with clang's C linkage a number.
         return [Variable(name.rpartition(")::")[2], int(at, 16), int(size, 16)) for at, size, name in rows]
 
+    def calls(self) -> dict[int, tuple[str, set[int | str]]] | None:
+        """For the offset of each function: its symbol, and what it calls or takes the address of.
+
+        That is an offset for a function of this library, and else a symbol. None without binutils.
+        """
+        if (objdump := self._compiler.tool("objdump")) is None:
+            return None
+        with self._as_file() as (path, descriptor):
+            command = [objdump, "--disassemble", "--no-show-raw-insn", path]
+            listing = subprocess.run(command, capture_output=True, pass_fds=[descriptor], env=environment())
+        parts = re.split(r"(?m)^([0-9a-f]+) <(.+)>:$", os.fsdecode(listing.stdout))
+        return {
+            int(start, 16): (
+                symbol,
+                {
+                    name if outside else int(at, 16)
+                    for at, name, outside in re.findall(r"([0-9a-f]+) <([\w.$]+)(@[^>+]*)?>", code)
+                },
+            )
+            for start, symbol, code in zip(parts[1::3], parts[2::3], parts[3::3], strict=True)
+        } or None
+
     @contextlib.contextmanager
     def _as_file(self) -> Iterator[tuple[str, int]]:
         with open(os.memfd_create("drykernel-symbols"), "wb") as file:

@@ -38,6 +38,9 @@ class Recipe:
     narrow_pointers: bool = False
     """Whether a pointer may be cast to a 32-bit integer, as code for a 32-bit processor does."""
     vendor: Vendor | None = None
+    launches: bool = False
+    """Whether `kernel<<<...>>>(...)` is rewritten, as `launches` describes."""
+    link_flags: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,8 @@ class Unit:
     """Generated C++, such as compile-time arguments and the includes that depend on them."""
     after: str = ""
     """Generated C++, such as a `DRYKERNEL_EXPORT` function that calls the user's kernel."""
+    around: tuple[tuple[Path, str, str], ...] = ()
+    """(source, before, after) for the sources that have their own instead of the two above."""
 
 
 @dataclass(frozen=True)
