@@ -1,5 +1,7 @@
 #include "core/actor.hpp"
 
+#include <cstring>
+
 namespace dk {
 namespace {
 
@@ -139,6 +141,20 @@ bool Actor::write(Region& region, const Footprint& footprint, uint32_t site, con
     });
     ++memory_changes;
     return true;
+}
+
+void Actor::store(Region& region, uint64_t offset, const uint8_t* values, uint64_t size, uint32_t site,
+                  const Ranges& undefined) {
+    if (!possible(region, Footprint(offset, {}, {}, size), site, Action::write)) return;
+    Stamp now = stamp(site);
+    uint64_t at = 0;
+    for (size_t bound = 0; at < size; ++bound) {
+        uint64_t stop = bound < undefined.size() ? std::clamp<uint64_t>(undefined[bound], at, size) : size;
+        region.write(*this, now, offset + at, stop - at, {bound % 2 == 1, true, values + at});
+        at = stop;
+    }
+    std::memmove(reinterpret_cast<uint8_t*>(region.address) + offset, values, size);
+    ++memory_changes;
 }
 
 bool Actor::update(Region& region, const Footprint& footprint, uint32_t site) {

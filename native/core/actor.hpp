@@ -69,6 +69,15 @@ class Actor final : public Accessor {
                const Ranges& undefined, bool counted);
     bool update(Region& region, const Footprint& footprint, uint32_t site);
 
+    // Stores contiguous bytes. Undefined ones count as written too: they are padding that was passed on.
+    void store(Region& region, uint64_t offset, const uint8_t* values, uint64_t size, uint32_t site,
+               const Ranges& undefined);
+    // Whether it has, for sure or not, what `other` released as `released`.
+    bool has_acquired(const Knowledge& released, const Actor& other) const {
+        Tick known = std::max(knowledge_.sure.at(other.id).tick, knowledge_.doubtful.at(other.id).tick);
+        return known >= released.sure.at(other.id).tick;
+    }
+
     Order order_after(Stamp earlier) const override;
     Stamp floor() const override { return stamp_at(knowledge_.floor); }
     Owner owner() const override { return {id, job, 0, 0}; }

@@ -139,7 +139,12 @@ void bind_actors(nb::module_& module) {
         .def_prop_ro("seed", &Policy::seed)
         .def("choose", &Policy::choose);
 
-    nb::class_<Knowledge>(module, "Knowledge");
+    nb::class_<Knowledge>(module, "Knowledge").def("joined", [](Knowledge self, const Knowledge& other) {
+        self.sure.join(other.sure);
+        self.doubtful.join(other.doubtful);
+        self.floor = std::max(self.floor, other.floor);
+        return self;
+    });
 
     nb::class_<Actor>(module, "Actor")
         .def(nb::init<std::shared_ptr<Shadow>>())
@@ -147,6 +152,30 @@ void bind_actors(nb::module_& module) {
         .def("release", &Actor::release)
         .def("acquire", &Actor::acquire)
         .def("update", &Actor::update)
+        .def("has_acquired", &Actor::has_acquired)
+        .def("read_bytes",
+             [](Actor& self, Region& region, int64_t offset, int64_t size, uint32_t site) -> nb::object {
+                 Ranges undefined = self.read(region, Footprint(offset, {}, {}, size), site);
+                 return undefined.empty() ? nb::none() : nb::cast(to_rows(std::move(undefined)));
+             })
+        .def(
+            "write_bytes",
+            [](Actor& self, Region& region, uint64_t offset, Bytes values, uint32_t site,
+               std::optional<RangeRows> undefined) {
+                Ranges ranges;
+                if (undefined) ranges.assign(undefined->data(), undefined->data() + undefined->size());
+                self.store(region, offset, values.data(), values.size(), site, ranges);
+            },
+            "region"_a, "offset"_a, "values"_a, "site"_a, "undefined"_a.none())
+        .def("copy_bytes",
+             [](Actor& self, Region& target, uint64_t to, Region& source, int64_t from, int64_t size,
+                uint32_t site) {
+                 Footprint footprint(from, {}, {}, size);
+                 Ranges undefined = self.read(source, footprint, site);
+                 if (!footprint.within(source)) return;
+                 auto* values = reinterpret_cast<const uint8_t*>(source.address) + from;
+                 self.store(target, to, values, size, site, undefined);
+             })
         .def("read", [](Actor& self, Region& region, const Footprint& footprint,
                         uint32_t site) { return to_rows(self.read(region, footprint, site)); })
         .def(

@@ -37,9 +37,17 @@ class Memory:
         """Fresh memory: undefined, and holding a poison pattern that is NaN in every float type."""
         return self._add(_native.allocate_poisoned(size_bytes), name, space, origin, defined=False)
 
-    def adopt(self, storage: NDArray[np.uint8], name: str, space: str, origin: Span | None = None) -> Region:
-        """Watch contiguous bytes that someone else owns and has defined."""
-        return self._add(storage, name, space, origin, defined=True)
+    def adopt(
+        self,
+        storage: NDArray[np.uint8],
+        name: str,
+        space: str,
+        origin: Span | None = None,
+        *,
+        defined: bool = True,
+    ) -> Region:
+        """Watch contiguous bytes that someone else owns."""
+        return self._add(storage, name, space, origin, defined=defined)
 
     def _add(
         self, storage: NDArray[np.uint8], name: str, space: str, origin: Span | None, *, defined: bool

@@ -68,12 +68,16 @@ class Scheduler:
             if task.wait is not None and not self._wake_if_ready(task):
                 signal.waiters.append(task)
 
+    def recheck(self) -> None:
+        """Ask every wait again, whether its signal has come or not."""
+        for task in self.blocked:
+            self._wake_if_ready(task)
+
     def run_until(self, done: Callable[[], bool]) -> bool:
         """Run tasks until `done()`. False if it cannot come true, because every task left is blocked."""
         while not done():
             if not self._runnable:
-                for task in self.blocked:
-                    self._wake_if_ready(task)
+                self.recheck()
                 if not self._runnable:
                     return False
             self._step(self._runnable.pop(self.policy.choose(len(self._runnable))))

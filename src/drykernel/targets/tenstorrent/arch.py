@@ -19,7 +19,7 @@ ZEROS_BASE, ZEROS_BYTES = 0x10000, 512
 SEMAPHORE_BASE = 0x10200
 SEMAPHORE_END = SEMAPHORE_BASE + MAX_SEMAPHORES * L1_ALIGNMENT
 ARGS_BASE, ARGS_BYTES = 0x11000, 0x1000
-"""Each of a core's three kernels has `ARGS_BYTES`: its own arguments, and from halfway the common ones."""
+"""Each processor has `ARGS_BYTES`: its kernel's own arguments, and from halfway the common ones."""
 
 
 @dataclass(frozen=True)

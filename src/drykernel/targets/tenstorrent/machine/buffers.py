@@ -31,6 +31,20 @@ class Sharding:
     tensor_pages: tuple[int, ...]
     shard_pages: tuple[int, ...]
 
+    @property
+    def shard_volume(self) -> int:
+        return math.prod(self.shard_pages)
+
+    def problem(self, num_pages: int) -> str:
+        """Why a buffer of that many pages cannot be sharded like this; empty if it can."""
+        if not self.cores or not 0 < len(self.shard_pages) <= len(self.tensor_pages):
+            return "a sharded buffer needs cores, and a shard with no more axes than the tensor"
+        if min(self.shard_pages) <= 0:
+            return "a shard must hold at least one whole page"
+        if (described := math.prod(self.tensor_pages)) < num_pages:
+            return f"the buffer has {num_pages:,} pages, but its sharding places only {described:,}"
+        return ""
+
     def place(self, num_pages: int) -> tuple[NDArray[np.int64], NDArray[np.int64], int]:
         """Each page's position in `cores` and its slot there, and the slots that each core reserves."""
         shard = (1,) * (len(self.tensor_pages) - len(self.shard_pages)) + self.shard_pages
@@ -99,7 +113,8 @@ class Buffer:
         return {bank: number for number, bank in enumerate(self.banks)}
 
     @cached_property
-    def _pages(self) -> NDArray[np.int64]:
+    def pages(self) -> NDArray[np.int64]:
+        """By bank and slot; -1 where a slot only pads the bank."""
         bank, slot, slots = self.placement
         pages = np.full((len(self.banks), slots), -1)
         pages[bank, slot] = np.arange(self.num_pages)
@@ -108,7 +123,7 @@ class Buffer:
     def page_at(self, bank: int, slot: int) -> int:
         """The page in a slot of a bank, or -1 if the slot only pads the bank."""
         if self.sharding is not None:
-            return int(self._pages[bank, slot]) if slot < self.placement[2] else -1
+            return int(self.pages[bank, slot]) if slot < self.placement[2] else -1
         page = slot * len(self.banks) + bank
         return page if page < self.num_pages else -1
 

@@ -21,7 +21,7 @@ from drykernel.core.scheduler import Signal
 from drykernel.core.session import current_session
 from drykernel.core.sites import site_at
 from drykernel.core.spans import Span
-from drykernel.targets.tenstorrent.arch import coord_text
+from drykernel.targets.tenstorrent.arch import Coord, coord_text
 
 if TYPE_CHECKING:
     from drykernel import cxx
@@ -59,14 +59,22 @@ class Stall:
     awaited: Callable[[], Iterable[Processor]] = tuple
     """Those that could end the wait."""
     cb: CircularBuffer | None = None
+    num_pages: int = 0
 
 
 Handler = Callable[..., "int | float | Stall | None"]
 
 
+def processor_name(kernel: Kernel, role: Role, coord: Coord) -> str:
+    thread = f" ({role.name.lower()})" if role >= Role.UNPACK else ""
+    return f"{kernel.name}{thread} on core {coord_text(coord)}"
+
+
 class Processor:
     def __init__(self, launch: Launch, core: Core, role: Role, kernel: Kernel, actor: Actor) -> None:
         self.launch, self.core, self.role, self.kernel, self.actor = launch, core, role, kernel, actor
+        self.name = processor_name(kernel, role, core.coord)
+        self.short_name = self.name.rpartition(" on core ")[0]
         self.native = actor.native
         """`release()` gives knowledge, and `acquire(knowledge, 0)` takes it."""
         self.notify = launch.scheduler.notify
@@ -82,14 +90,6 @@ class Processor:
         self.stopped = False
         self.printed = ""
         """The start of a line that `DPRINT` has yet to finish."""
-
-    @property
-    def short_name(self) -> str:
-        return self.kernel.name + (f" ({self.role.name.lower()})" if self.role >= Role.UNPACK else "")
-
-    @property
-    def name(self) -> str:
-        return f"{self.short_name} on core {coord_text(self.core.coord)}"
 
     def cb(self, index: int) -> CircularBuffer:
         """Stops the processor if the host made no such circular buffer on its core."""

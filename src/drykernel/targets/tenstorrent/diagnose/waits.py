@@ -1,0 +1,131 @@
+"""Deadlocks, told as a cycle or as the waits that nothing is left to end, and where processors stand."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from drykernel.core.findings import Finding, Kind, Location, Severity
+from drykernel.core.session import current_session
+from drykernel.core.wording import counted
+from drykernel.targets.tenstorrent.arch import coord_text
+from drykernel.targets.tenstorrent.diagnose.names import host_location
+from drykernel.targets.tenstorrent.machine.processor import Processor, Stall
+
+if TYPE_CHECKING:
+    from drykernel.targets.tenstorrent.machine.circular import CircularBuffer
+    from drykernel.targets.tenstorrent.machine.launch import Launch
+
+_MAX_SHOWN = 6
+
+Stalls = dict[Processor, Stall]
+
+
+def standing(launch: Launch) -> list[Location]:
+    """Those that run come first. Processors at one line are shown once."""
+    live = [each for each in launch.processors if not each.returned and not each.stopped]
+    found = []
+    for first, *others in _by_line(sorted(live, key=lambda each: each.stall is not None)):
+        doing = "is running" if first.stall is None else first.stall.need()
+        found.append(first.at(f"{first.name} {doing}{_and_more(others)}"))
+    return found
+
+
+def _by_line(processors: Iterable[Processor]) -> list[list[Processor]]:
+    groups: dict[object, list[Processor]] = {}
+    for each in processors:
+        groups.setdefault((each.short_name, each.span(), each.stall is None), []).append(each)
+    return list(groups.values())
+
+
+def _and_more(others: list[Processor]) -> str:
+    return f" (likewise on {counted(len(others), 'more core')})" if others else ""
+
+
+def _listed(names: Iterable[str]) -> str:
+    *most, last = dict.fromkeys(names)
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def report_deadlock(launch: Launch) -> None:
+    stalls = {each: each.stall for each in launch.processors if each.stall is not None}
+    awaited = {each: list(stall.awaited()) for each, stall in stalls.items()}
+    # A wait that no blocked processor could end is a cause. The others only follow from it.
+    causes = [each for each in stalls if not any(other in stalls for other in awaited[each])]
+    cycle = [] if causes else _cycle(awaited)
+    one_core = len({each.core for each in cycle}) == 1
+
+    def name(processor: Processor) -> str:
+        return processor.short_name if one_core else processor.name
+
+    if cycle:
+        shown, notes = [[each] for each in cycle], [_cycle_note(cycle, stalls, list(map(name, cycle)))]
+        where = f" on core {coord_text(cycle[0].core.coord)}" if one_core else ""
+        names = [each.kernel.name if one_core else each.name for each in cycle[:_MAX_SHOWN]]
+        verb = "wait for each other" if len(set(names)) > 1 else "waits for itself"
+        message, cure = f"{_listed(names)}{where} {verb}", _cycle_cure(cycle, stalls)
+    else:
+        shown, first = _by_line(causes), causes[0]
+        message, cure = f"{first.name} waits for ever", _cause_cure(stalls[first], awaited[first])
+        returned = (other.name for group in shown[:_MAX_SHOWN] for other in awaited[group[0]])
+        names = list(dict.fromkeys(returned))[:_MAX_SHOWN]
+        notes = [f"{_listed(names)} {'has' if len(names) == 1 else 'have'} returned"] if names else []
+    shown = shown[:_MAX_SHOWN]
+    locations = [first.at(f"{name(first)} {stalls[first].need()}{_and_more(rest)}") for first, *rest in shown]
+    cbs = dict.fromkeys(cb for group in shown if (cb := stalls[group[0]].cb) is not None)
+    if cbs:
+        notes.append("so far " + ", ".join(map(_counts, cbs)))
+    if others := len(stalls) - sum(map(len, shown)):
+        notes.append(f"{counted(others, 'more processor')} cannot go on either")
+    locations += host_location(launch.span, "the program is enqueued here")
+    finding = Finding(Kind.DEADLOCK, Severity.ERROR, message, tuple(locations), tuple(notes))
+    current_session().report(replace(finding, help=cure))
+
+
+def _cycle(awaited: dict[Processor, list[Processor]]) -> list[Processor]:
+    """Each of them awaits a blocked one, so any walk comes round."""
+    path, current = [], next(iter(awaited))
+    while current not in path:
+        path.append(current)
+        current = next(other for other in awaited[current] if other in awaited)
+    return path[path.index(current) :]
+
+
+def _cycle_note(cycle: list[Processor], stalls: Stalls, names: list[str]) -> str:
+    following = names[1:] + names[:1]
+    links = (
+        f"{stalls[each].through or 'a signal'} by {name}" for each, name in zip(cycle, following, strict=True)
+    )
+    return f"cycle: {' -> '.join([names[0], *links])}"
+
+
+def _counts(cb: CircularBuffer) -> str:
+    return f"CB {cb.index} had {counted(cb.pushes.pages, 'page')} pushed and {cb.pops.pages:,} popped"
+
+
+def _too_small(stall: Stall) -> str:
+    if stall.cb is not None and stall.num_pages > stall.cb.num_pages:
+        return f"CB {stall.cb.index} can never hold {stall.num_pages} pages: make it larger, or take fewer at once"
+    return ""
+
+
+def _cycle_cure(cycle: list[Processor], stalls: Stalls) -> str:
+    for each in cycle:
+        if cure := _too_small(stalls[each]):
+            return cure
+    for each in cycle:
+        cb = stalls[each].cb
+        if cb is not None and stalls[each].signal is cb.pops.changed:
+            return f"push in the order in which the pages are awaited, pop each one, or give CB {cb.index} more pages"
+    return ""
+
+
+def _cause_cure(stall: Stall, awaited: list[Processor]) -> str:
+    if stall.cb is None:
+        return ""
+    if cure := _too_small(stall):
+        return cure
+    if not awaited:
+        return f"no other kernel on this core uses CB {stall.cb.index}"
+    return f"make the pages pushed to CB {stall.cb.index} and those awaited and popped add up to the same"

@@ -1,0 +1,4 @@
+// The older name.
+#pragma once
+
+#include <api/debug/dprint_pages.h>
