@@ -33,7 +33,11 @@ _COMMON = """
 _GCC = (
     "-fno-gnu-unique -fno-ipa-icf -fno-diagnostics-show-caret -fdiagnostics-column-unit=byte -fmax-errors=10"
 )
-_CLANG = "-fno-caret-diagnostics -ferror-limit=10 -Wno-c++11-narrowing -fno-delete-null-pointer-checks"
+# The last flag names the functions that were inlined.
+_CLANG = """
+    -fno-caret-diagnostics -ferror-limit=10 -Wno-c++11-narrowing -fno-delete-null-pointer-checks
+    -fdebug-info-for-profiling
+"""
 _CHECKED = "-fno-builtin-memcpy -fno-builtin-memmove -fno-builtin-memset"
 _CHECKED_GCC = """
     -fsanitize=thread,bounds-strict --param=tsan-distinguish-volatile=1

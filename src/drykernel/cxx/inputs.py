@@ -108,7 +108,7 @@ def record(
                 continue
             inputs[file] = _state(file, "content")
             for name in included_names(Path(file).read_bytes()):
-                for folder in (os.path.dirname(file), *search):
+                for folder in (Path(file).parent, *search):
                     candidate = os.path.join(folder, name)
                     inputs.setdefault(candidate, _state(candidate, "content"))
     except OSError:

@@ -56,7 +56,7 @@ def explain(stop: Stop, site: Site, ownership: Ownership, memory: Memory | None)
     span = site.span
     match Cause(stop.cause):
         case Cause.SIGNAL:
-            return _signal(*stop.details, span=span)
+            return _signal(stop.details[0], stop.details[1], span)
         case Cause.STACK_OVERFLOW:
             message = (
                 f"stack overflow: the calls and local variables need more than {stop.details[0] >> 10:,} KiB"
