@@ -9,7 +9,7 @@ from __future__ import annotations
 from drykernel.core.findings import Kind, Location, Severity
 from drykernel.core.wording import counted
 from drykernel.targets.tenstorrent.compute.engine import Engine, Section, Turn
-from drykernel.targets.tenstorrent.machine.processor import Processor, Role, Stall
+from drykernel.targets.tenstorrent.machine.processor import Handler, Processor, Role, Stall
 
 _ORDER = (
     "the order is `tile_regs_acquire`, math, `tile_regs_commit`, `tile_regs_wait`, pack, `tile_regs_release`"
@@ -172,7 +172,7 @@ def report_unfinished(engine: Engine) -> None:
         math.report(Kind.LEFTOVER, Severity.WARNING, message, label, site=computed.ended_at, notes=notes)
 
 
-HANDLERS = {
+HANDLERS: dict[str, Handler] = {
     "tile_regs_acquire": _acquire,
     "tile_regs_commit": _commit,
     "tile_regs_wait": _wait,

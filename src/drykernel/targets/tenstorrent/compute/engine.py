@@ -17,7 +17,7 @@ from drykernel.core.scheduler import Signal
 from drykernel.targets.tenstorrent.compute.fpu import Precision
 from drykernel.targets.tenstorrent.compute.operations import NEWER_SPELLINGS, Operation
 from drykernel.targets.tenstorrent.compute.tiles import Tile
-from drykernel.targets.tenstorrent.machine.processor import Processor, Role, Stall
+from drykernel.targets.tenstorrent.machine.processor import Handler, Processor, Role, Stall
 from drykernel.targets.tenstorrent.machine.program import ComputeConfig
 
 if TYPE_CHECKING:
@@ -222,4 +222,4 @@ def _mail_role(thread: Processor, thread_id: int) -> Role:
     return Role(thread_id + 1)
 
 
-HANDLERS = {"mailbox_write": _mailbox_write, "mailbox_read": _mailbox_read}
+HANDLERS: dict[str, Handler] = {"mailbox_write": _mailbox_write, "mailbox_read": _mailbox_read}

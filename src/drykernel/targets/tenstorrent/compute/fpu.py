@@ -120,7 +120,7 @@ def _fold_max(data: Tile, weights: Tile, axis: int, precision: Precision) -> Til
         scales = 1 if precision.integers else 2.0 ** np.floor(np.log2(np.abs(b)))
         return np.asarray(np.where(b != 0, a * scales, -np.inf).max(axis=axis, keepdims=True))
 
-    undefined = _undefined_products(lambda a, b: (a & b).any(axis=axis, keepdims=True), data, weights)
+    undefined = _undefined_products(lambda a, b: np.asarray((a & b).any(axis, keepdims=True)), data, weights)
     if undefined is not None and weights.undefined is not None:
         undefined |= weights.undefined.any(axis=axis, keepdims=True)
     return _result(weighed_max, [(data.values, weights.values)], undefined, None, precision)

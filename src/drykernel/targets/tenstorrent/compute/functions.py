@@ -22,7 +22,7 @@ FLOAT, INT32, UINT32, UINT16, BITS, BY_FORMAT = "float", "Int32", "UInt32", "UIn
 
 @dataclass(frozen=True, slots=True)
 class Function:
-    """Called as `name(tile, scalars...)` in place, or with several tiles as `name(tiles..., out, scalars...)`."""
+    """Called as `name(tile, scalars...)` in place, or as `name(tiles..., out, scalars...)`."""
 
     compute: Callable[..., Any]
     init: str
@@ -32,20 +32,38 @@ class Function:
     """How tiles and scalars are read. `BY_FORMAT` follows the call's template argument."""
     undefined: Callable[[list[Array], list[Array]], Array] | None = None
     """From the operands and their marks, for a function that does not look at every operand."""
+    cuts: bool = False
+    """The device stores the result with no rounding, which cuts it in a 16-bit Dst."""
     declared: bool = True
     """False if the C++ function has a form of its own, and is written out in the headers."""
 
 
 NEEDS_CONSTANTS = frozenset(
     f"{name}_tile_init"
-    for name in "exp recip sqrt rsqrt log log_with_base gelu tanh sigmoid div_binary".split()
+    for name in (
+        "exp",
+        "recip",
+        "sqrt",
+        "rsqrt",
+        "log",
+        "log_with_base",
+        "gelu",
+        "tanh",
+        "sigmoid",
+        "div_binary",
+    )
 )
 """Inits that load the SFPU's constant registers, in at least one mode."""
 
+NEAREST_EVEN = "<DstRoundingMode::NearestEven>"
+"""Follows the name of a row that the template argument chooses."""
+
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
-_PLAIN = """abs acos acosh asin asinh atan atanh cbrt cos cosh erf erfc erfinv exp2 expm1 gelu gelu_derivative
-    gelu_tanh hardmish hardsigmoid i0 isfinite isinf isnan isneginf isposinf log log1p mish negative relu rsqrt
-    sign signbit silu sin sinh softsign sqrt square tan tanh tanh_derivative tanhshrink""".split()
+_PLAIN = """
+    abs acos acosh asin asinh atan atanh cbrt cos cosh erf erfc erfinv exp2 expm1 gelu gelu_derivative
+    gelu_tanh hardmish hardsigmoid i0 isfinite isinf isnan isneginf isposinf log log1p mish negative relu
+    rsqrt sign signbit silu sin sinh softsign sqrt square tan tanh tanh_derivative tanhshrink
+"""
 
 
 def _with_zero(function: Callable[..., Any]) -> Callable[[Array], Any]:
@@ -67,6 +85,10 @@ def _next_after(step: int) -> Callable[[Array, Array], Array]:
     return compute
 
 
+def _is_close(x: Array, y: Array, relative: float, absolute: float, nans_agree: float) -> Array:
+    return np.asarray(np.isclose(x, y, relative, absolute, equal_nan=bool(nans_agree)))
+
+
 def _chosen(values: list[Array], marks: list[Array]) -> Array:
     return np.asarray(marks[0] | np.where(values[0] != 0, marks[1], marks[2]))
 
@@ -79,7 +101,7 @@ def _float_rows() -> Iterator[tuple[str, Function]]:
     def named(name: str, compute: Callable[..., Any], **more: Any) -> tuple[str, Function]:
         return f"{name}_tile", Function(compute, more.pop("init", f"{name}_tile_init"), **more)
 
-    for name in _PLAIN:
+    for name in _PLAIN.split():
         yield named(name, UNARY[name])
     for name in ("floor", "ceil", "trunc", "frac"):
         yield named(name, UNARY[name], init="rounding_op_tile_init")
@@ -101,23 +123,41 @@ def _float_rows() -> Iterator[tuple[str, Function]]:
     for name in ("clamp", "threshold", "selu"):
         yield named(name, TERNARY[name], scalars=2)
     for name in ("add", "sub", "mul", "rsub"):
-        yield named(f"{name}_unary", BINARY[name], scalars=1, init="binop_with_scalar_tile_init")
+        yield named(
+            f"{name}_unary", BINARY[name], scalars=1, init="binop_with_scalar_tile_init", cuts=name != "rsub"
+        )
     # The caller passes the reciprocal of the divisor.
-    yield named("div_unary", BINARY["mul"], scalars=1, init="binop_with_scalar_tile_init")
+    yield named("div_unary", BINARY["mul"], scalars=1, init="binop_with_scalar_tile_init", cuts=True)
     for name in (*_COMPARISONS, "max", "min"):
         yield named(f"unary_{name}", BINARY[name], scalars=1)
     for name in _COMPARISONS:
         yield named(f"{name}z", _with_zero(BINARY[name]))
-    arithmetic = "add sub rsub mul div power atan2 xlogy logaddexp logaddexp2 fmod remainder".split()
+    arithmetic = (
+        "add",
+        "sub",
+        "rsub",
+        "mul",
+        "div",
+        "power",
+        "atan2",
+        "xlogy",
+        "logaddexp",
+        "logaddexp2",
+        "fmod",
+        "remainder",
+    )
     for name in (*arithmetic, *_COMPARISONS):
-        yield named(f"{name}_binary", BINARY[name], tiles=2)
+        yield named(f"{name}_binary", BINARY[name], tiles=2, cuts=name in ("add", "sub", "rsub"))
+    for name in ("add", "sub", "rsub"):
+        call = f"{name}_binary_tile"
+        yield call + NEAREST_EVEN, Function(BINARY[name], f"{call}_init", tiles=2, declared=False)
     for name in ("max", "min"):
         yield named(f"binary_{name}", BINARY[name], tiles=2)
     yield named("nextafter_binary", _next_after(1), tiles=2)
     yield named("nextafter_bf16_binary", _next_after(1 << 16), tiles=2)
     yield named(
         "isclose_binary",
-        lambda *all: np.isclose(*all[:4], equal_nan=bool(all[4])),
+        _is_close,
         tiles=2,
         scalars=3,
         declared=False,
@@ -211,5 +251,15 @@ def _integer_rows() -> Iterator[tuple[str, Function]]:
 
 FUNCTIONS: dict[str, Function] = {**dict(_float_rows()), **dict(_integer_rows())}
 
-ON_PACK_THREAD = "gelu gelu_tanh hardsigmoid hardtanh relu_max selu silu softplus tanh".split()
+ON_PACK_THREAD = (
+    "gelu",
+    "gelu_tanh",
+    "hardsigmoid",
+    "hardtanh",
+    "relu_max",
+    "selu",
+    "silu",
+    "softplus",
+    "tanh",
+)
 """Those that also exist as `*_tile_pack`, which the pack thread runs on the section that it holds."""

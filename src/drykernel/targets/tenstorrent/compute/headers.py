@@ -8,25 +8,32 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from drykernel.targets.tenstorrent.compute.functions import FUNCTIONS, ON_PACK_THREAD, Function
+from drykernel.targets.tenstorrent.compute.functions import FUNCTIONS, NEAREST_EVEN, ON_PACK_THREAD, Function
 
 PRELUDE = "drykernel/compute/prelude.h"
 
-_BINARY = """add_int_sfpu atan2 bcast binary_bitwise_sfpu binary_comp binary_fmod binary_max_min binary_remainder
-    binary_shift blank cb_api common common_globals compute_kernel_api compute_kernel_hw_startup copy_dest_values
-    cumsum div_int32_floor div_int32_sfpu eltwise_binary eltwise_binary_sfpu fmod_int32 gcd isclose layernorm lcm
-    logaddexp logaddexp2 logsigmoid mask matmul mul_int_sfpu nextafter pack pack_untilize quantization
-    reconfig_data_format reduce reg_api remainder_int32 situ_glu softmax src_order sub_int_sfpu tile_move_copy tilize
-    transpose transpose_dest transpose_wh transpose_wh_dest untilize xlogy experimental/fast_untilize"""
-_UNARY = """activations addcdiv addcmul binop_with_scalar bitwise bitwise_and bitwise_not bitwise_or bitwise_xor cbrt
-    clamp comp eltwise_unary elu erf_erfc erfinv exp fill fmod gelu hardmish hardtanh i0 identity isinf_isnan
-    left_shift lerp log1p logical_not logical_not_noti mac mish negative prelu rdiv recip relu remainder reverseops
-    right_shift rounding rpow rsqrt rsub selu sfpu_split_includes shift snake_beta softcap softplus sqrt
-    tanh_derivative tanhshrink threshold trigonometry typecast where"""
-_LOW_LEVEL = """compute_kernel_api sfpi ckernel_sfpu ckernel_sfpu_copy_dest_values ckernel_sfpu_converter
+_HEADERS = """
+    add_int_sfpu atan2 bcast binary_bitwise_sfpu binary_comp binary_fmod binary_max_min binary_remainder
+    binary_shift blank cb_api common common_globals compute_kernel_api compute_kernel_hw_startup
+    copy_dest_values cumsum div_int32_floor div_int32_sfpu eltwise_binary eltwise_binary_sfpu fmod_int32 gcd
+    isclose layernorm lcm logaddexp logaddexp2 logsigmoid mask matmul mul_int_sfpu nextafter pack
+    pack_untilize quantization reconfig_data_format reduce reg_api remainder_int32 situ_glu softmax
+    src_order sub_int_sfpu tile_move_copy tilize transpose transpose_dest transpose_wh transpose_wh_dest
+    untilize xlogy experimental/fast_untilize
+"""
+_UNARY_HEADERS = """
+    activations addcdiv addcmul binop_with_scalar bitwise bitwise_and bitwise_not bitwise_or bitwise_xor
+    cbrt clamp comp eltwise_unary elu erf_erfc erfinv exp fill fmod gelu hardmish hardtanh i0 identity
+    isinf_isnan left_shift lerp log1p logical_not logical_not_noti mac mish negative prelu rdiv recip relu
+    remainder reverseops right_shift rounding rpow rsqrt rsub selu sfpu_split_includes shift snake_beta
+    softcap softplus sqrt tanh_derivative tanhshrink threshold trigonometry typecast where
+"""
+_LOW_LEVEL_HEADERS = """
+    compute_kernel_api sfpi ckernel_sfpu ckernel_sfpu_copy_dest_values ckernel_sfpu_converter
     llk_math_eltwise_unary_sfpu llk_math_eltwise_unary_sfpu_params llk_math_eltwise_unary_sfpu_macros
     llk_math_eltwise_binary_sfpu llk_math_eltwise_binary_sfpu_params llk_math_eltwise_binary_sfpu_macros
-    llk_math_eltwise_ternary_sfpu_params"""
+    llk_math_eltwise_ternary_sfpu_params
+"""
 _WITH_REDUCTIONS = ("reduce", "layernorm", "softmax")
 
 SPELLINGS: dict[str, str] = {
@@ -71,8 +78,8 @@ _OTHER_INITS = {"typecast_tile_init", "cumsum_tile_init", "sfpu_reduce_init"}
 
 def generated_headers() -> dict[str, str]:
     """Their texts, by the name that includes them."""
-    names = [*_BINARY.split(), *(f"eltwise_unary/{name}" for name in _UNARY.split())]
-    headers = {f"{name}.h": "" for name in _LOW_LEVEL.split()}
+    names = [*_HEADERS.split(), *(f"eltwise_unary/{name}" for name in _UNARY_HEADERS.split())]
+    headers = {f"{name}.h": "" for name in _LOW_LEVEL_HEADERS.split()}
     for root in ("api/compute", "compute_kernel_api"):
         for name in names:
             headers[f"{root}/{name}.h"] = "#include <drykernel/compute/reduce.h>\n" * (
@@ -116,8 +123,12 @@ def _declaration(spelling: str, name: str, function: Function, thread: str) -> s
     out = "out" if function.tiles > 1 else operands[0]
     parameters = ", ".join(f"uint32_t {each}" for each in dict.fromkeys([*operands, out, *scalars]))
     default_format = "Float32" if name in ("where_tile", "logical_not_tile", "addcmul_tile") else "Int32"
+    row = f'"{name}"'
+    if name + NEAREST_EVEN in FUNCTIONS:
+        rounds = "engine::option(DstRoundingMode::Default, Options...) == DstRoundingMode::NearestEven"
+        row = f'{rounds} ? "{name}{NEAREST_EVEN}" : {row}'
     return (
         f"template <auto... Options> void {spelling}({parameters}, int mode = VectorMode::RC) {{ "
-        f'engine::{thread}("sfpu_apply", "{name}", engine::option(DataFormat::{default_format}, Options...), '
+        f'engine::{thread}("sfpu_apply", {row}, engine::option(DataFormat::{default_format}, Options...), '
         f"mode, engine::vectors_in_face, {', '.join([out, *operands, *scalars])}); }}"
     )

@@ -17,7 +17,7 @@ from drykernel.targets.tenstorrent.compute.engine import (
 )
 from drykernel.targets.tenstorrent.compute.operations import OPERATIONS, Operation
 from drykernel.targets.tenstorrent.compute.tiles import ZEROS, Tile
-from drykernel.targets.tenstorrent.machine.processor import Processor, Stall
+from drykernel.targets.tenstorrent.machine.processor import Handler, Processor, Stall
 
 
 def _init(math: Processor, name: str, adds_to_dst: int) -> None:
@@ -125,7 +125,7 @@ def _reduce(math: Processor, name: str, index: int) -> Stall | None:
     return None
 
 
-HANDLERS = {
+HANDLERS: dict[str, Handler] = {
     "math_init": _init,
     "math_load": _load,
     "math_elementwise": _elementwise,

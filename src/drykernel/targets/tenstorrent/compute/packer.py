@@ -17,7 +17,7 @@ from drykernel.targets.tenstorrent.compute.engine import PackerState, Section
 from drykernel.targets.tenstorrent.compute.fpu import REDUCED
 from drykernel.targets.tenstorrent.compute.tiles import SIDE, ZEROS, Format, Tile
 from drykernel.targets.tenstorrent.compute.unpacker import format_of, row_major_format
-from drykernel.targets.tenstorrent.machine.processor import Processor, Stall
+from drykernel.targets.tenstorrent.machine.processor import Handler, Processor, Stall
 
 if TYPE_CHECKING:
     from drykernel.targets.tenstorrent.machine.circular import CircularBuffer
@@ -181,7 +181,7 @@ def _added(pack: Processor, form: Format, tile: Tile, held: Tile) -> Tile:
     return tiles.marked(total, tiles.either(tile.undefined, held.undefined))
 
 
-HANDLERS = {
+HANDLERS: dict[str, Handler] = {
     "pack_start": _start,
     "pack_reconfigure": _reconfigure,
     "pack_set_untilizing": _set_untilizing,

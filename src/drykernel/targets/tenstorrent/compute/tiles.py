@@ -113,7 +113,7 @@ def from_sign_magnitude(words: Words) -> NDArray[np.int64]:
 
 def to_sign_magnitude(numbers: NDArray[Any]) -> Words:
     magnitudes = np.minimum(np.abs(numbers), 0x7FFFFFFF).astype(np.uint32)
-    return np.where(numbers < 0, magnitudes | _SIGN, magnitudes)
+    return np.asarray(np.where(numbers < 0, magnitudes | _SIGN, magnitudes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,7 +177,7 @@ def _from_int8(codes: NDArray[Any]) -> Floats:
 
 def _to_int8(values: Floats) -> Bytes:
     words = values.view(np.uint32)
-    return (np.minimum(words & ~_SIGN, 127) | ((words & _SIGN) >> 24)).astype(np.uint8)
+    return np.asarray(np.minimum(words & ~_SIGN, 127) | ((words & _SIGN) >> 24), np.uint8)
 
 
 def _to_uint8(values: Floats) -> Bytes:
@@ -199,8 +199,8 @@ def _block_float(name: str, bits: int) -> Format:
         if bits == 8:
             return data
         exponents, codes = np.split(data, [block_floats.TILE_VALUES // block_floats.BLOCK_VALUES])
-        codes = (codes >> (8 - bits)).reshape(-1, 8 // bits) << np.arange(0, 8, bits, dtype=np.uint8)
-        return np.concatenate([exponents, np.bitwise_or.reduce(codes, axis=1)])
+        shifted = (codes >> (8 - bits)).reshape(-1, 8 // bits) << np.arange(0, 8, bits, dtype=np.uint8)
+        return np.concatenate([exponents, np.bitwise_or.reduce(shifted, axis=1)])
 
     return Format(name, bits, lambda data: block_floats.unpack(data, bits), narrow, is_block=True)
 

@@ -50,7 +50,8 @@ def units(base: cxx.Unit, kernel: Kernel) -> list[cxx.Unit]:
     assert isinstance(config, ComputeConfig)
     before = (
         "#include <drykernel/compute/bound.h>\n"
-        f"constexpr bool DST_ACCUM_MODE = {config.fp32_dest_acc_en:d}, APPROX = {config.math_approx_mode:d};\n"
+        f"constexpr bool DST_ACCUM_MODE = {config.fp32_dest_acc_en:d};\n"
+        f"constexpr bool APPROX = {config.math_approx_mode:d};\n"
         f"constexpr DstSync DST_SYNC_MODE = DstSync({config.dst_full_sync_en:d});\n"
         f"constexpr MathFidelity MATH_FIDELITY = MathFidelity({config.math_fidelity:d});\n"
     )

@@ -22,7 +22,7 @@ from drykernel.targets.tenstorrent.compute.engine import (
 from drykernel.targets.tenstorrent.compute.fpu import BROADCASTS, Precision
 from drykernel.targets.tenstorrent.compute.operations import OPERATIONS, SOURCE_NAMES, Operation
 from drykernel.targets.tenstorrent.compute.tiles import FACE, SIDE, Format, Tile
-from drykernel.targets.tenstorrent.machine.processor import Processor, Stall
+from drykernel.targets.tenstorrent.machine.processor import Handler, Processor, Stall
 
 if TYPE_CHECKING:
     from drykernel.targets.tenstorrent.machine.circular import CircularBuffer
@@ -268,7 +268,7 @@ def _hand_over(
         unpack.notify(engine.unpacked)
 
 
-HANDLERS = {
+HANDLERS: dict[str, Handler] = {
     "unpack_start": _start,
     "unpack_reconfigure": _reconfigure,
     "unpack_init": _init,

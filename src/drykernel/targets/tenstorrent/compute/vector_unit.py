@@ -1,7 +1,7 @@
 """Calls on the SFPU, which works on Dst in place: its library functions, and the loads and stores of SFPI.
 
-Arithmetic is in 32 bits. Library results are rounded to nearest for a 16-bit Dst, and a store from
-SFPI is cut, as the store instruction does. A cleared register is undefined here.
+Arithmetic is in 32 bits. The store instruction cuts a result for a 16-bit Dst, and most library
+functions round it to nearest first. A cleared register is undefined here.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ from drykernel.targets.tenstorrent.compute.functions import (
 )
 from drykernel.targets.tenstorrent.compute.tiles import FACE, SIDE, ZEROS, Floats, Mask, Tile
 from drykernel.targets.tenstorrent.data_formats import DataFormat
-from drykernel.targets.tenstorrent.machine.processor import Processor, Stall
+from drykernel.targets.tenstorrent.machine.processor import Handler, Processor, Stall
 
 Array = NDArray[Any]
 
@@ -94,10 +94,11 @@ def _numbers(words: Array, kind: str) -> Array:
     return words.astype(np.int64) & (0xFFFF if kind == UINT16 else 0xFFFFFFFF)
 
 
-def _stored(engine: Engine, result: Array, kind: str) -> Floats:
+def _stored(engine: Engine, result: Array, kind: str, *, cuts: bool = False) -> Floats:
     result = np.broadcast_to(result, (SIDE, SIDE))
     if kind == FLOAT or result.dtype.kind == "f":
-        return tiles.nearest(tiles.flushed(result.astype(np.float32)), engine.dst_mantissa_bits)
+        narrow = tiles.cut if cuts else tiles.nearest
+        return narrow(tiles.flushed(result.astype(np.float32)), engine.dst_mantissa_bits)
     words = result.astype(np.int64) & (0xFFFF if kind == UINT16 else 0xFFFFFFFF)
     return words.astype(np.uint32).view(np.float32)
 
@@ -117,7 +118,9 @@ def _apply(
     with np.errstate(all="ignore"):
         numbers = [_numbers(tile.words, kind) for tile in operands]
         result = np.asarray(function.compute(*numbers, *_numbers(scalars, kind)))
-        values = operands[0].values if kind == BITS else _stored(thread.state, result, kind)
+        values = (
+            operands[0].values if kind == BITS else _stored(thread.state, result, kind, cuts=function.cuts)
+        )
     undefined = functools.reduce(tiles.either, (tile.undefined for tile in operands), None)
     if undefined is not None and function.undefined is not None:
         marks = [_NOTHING if tile.undefined is None else tile.undefined for tile in operands]
@@ -278,7 +281,7 @@ def _lane_mask(bits: int) -> Mask:
     return np.asarray((bits >> _LANE_NUMBERS) & 1, np.bool_).reshape(4, 8)
 
 
-HANDLERS = {
+HANDLERS: dict[str, Handler] = {
     "sfpu_init": _init,
     "sfpu_init_parameter": _init_parameter,
     "sfpu_apply": _apply,

@@ -139,7 +139,8 @@ void init_bcast(uint32_t a, uint32_t b, uint32_t out = 16) {
 }
 
 template <EltwiseBinaryType Type, BroadcastType Dim, auto...>
-void any_tiles_bcast(uint32_t a, uint32_t b, uint32_t tile_a, uint32_t tile_b, uint32_t dst, uint32_t row = 0) {
+void any_tiles_bcast(uint32_t a, uint32_t b, uint32_t tile_a, uint32_t tile_b, uint32_t dst,
+                     uint32_t row = 0) {
     engine::combine(engine::binary<Type, Dim>(), a, b, tile_a, tile_b, dst, row);
 }
 
@@ -154,41 +155,41 @@ void binary_dest_reuse_tiles(uint32_t cb, uint32_t tile, uint32_t dst) {
     engine::math("math_elementwise", engine::reusing<Type, Reused>(), dst);
 }
 
-#define DRYKERNEL_BROADCAST(name, Type, axis, Dim)                                                    \
-    inline void name##_bcast_##axis##_init(uint32_t a, uint32_t b) { bcast_init<Type, Dim>(a, b); }   \
-    template <auto...>                                                                                \
-    void name##_tiles_bcast_##axis(uint32_t a, uint32_t b, uint32_t i, uint32_t j, uint32_t dst,      \
-                                   uint32_t row = 0) {                                                \
-        any_tiles_bcast<Type, Dim>(a, b, i, j, dst, row);                                             \
+#define DRYKERNEL_BROADCAST(name, Type, axis, Dim)                                                  \
+    inline void name##_bcast_##axis##_init(uint32_t a, uint32_t b) { bcast_init<Type, Dim>(a, b); } \
+    template <auto...>                                                                              \
+    void name##_tiles_bcast_##axis(uint32_t a, uint32_t b, uint32_t i, uint32_t j, uint32_t dst,    \
+                                   uint32_t row = 0) {                                              \
+        any_tiles_bcast<Type, Dim>(a, b, i, j, dst, row);                                           \
     }
 
-#define DRYKERNEL_BINARY(name, Type)                                                                    \
-    inline void name##_init(uint32_t, uint32_t, bool adds_to_dst = false) {                             \
-        engine::init(#name, 0, adds_to_dst);                                                            \
-    }                                                                                                   \
-    template <auto...>                                                                                  \
-    void name##_tiles(uint32_t a, uint32_t b, uint32_t i, uint32_t j, uint32_t dst) {                   \
-        engine::combine(#name, a, b, i, j, dst);                                                        \
-    }                                                                                                   \
-    template <auto...>                                                                                  \
-    void name##_block(uint32_t a, uint32_t b, uint32_t i, uint32_t j, uint32_t dst, uint32_t count) {   \
-        for (uint32_t n = 0; n < count; ++n) name##_tiles(a, b, i + n, j + n, dst + n);                 \
-    }                                                                                                   \
-    template <BroadcastType Dim, auto...>                                                               \
-    void name##_tiles_bcast(uint32_t a, uint32_t b, uint32_t i, uint32_t j, uint32_t dst,               \
-                            uint32_t row = 0) {                                                         \
-        any_tiles_bcast<Type, Dim>(a, b, i, j, dst, row);                                               \
-    }                                                                                                   \
-    template <EltwiseBinaryReuseDestType Reused>                                                        \
-    void name##_reuse_dest_init(uint32_t cb) {                                                          \
-        binary_dest_reuse_tiles_init<Type, Reused>(cb);                                                 \
-    }                                                                                                   \
-    template <EltwiseBinaryReuseDestType Reused, auto...>                                               \
-    void name##_reuse_dest_tiles(uint32_t cb, uint32_t tile, uint32_t dst) {                            \
-        binary_dest_reuse_tiles<Type, Reused>(cb, tile, dst);                                           \
-    }                                                                                                   \
-    DRYKERNEL_BROADCAST(name, Type, rows, BroadcastType::ROW)                                           \
-    DRYKERNEL_BROADCAST(name, Type, cols, BroadcastType::COL)                                           \
+#define DRYKERNEL_BINARY(name, Type)                                                                  \
+    inline void name##_init(uint32_t, uint32_t, bool adds_to_dst = false) {                           \
+        engine::init(#name, 0, adds_to_dst);                                                          \
+    }                                                                                                 \
+    template <auto...>                                                                                \
+    void name##_tiles(uint32_t a, uint32_t b, uint32_t i, uint32_t j, uint32_t dst) {                 \
+        engine::combine(#name, a, b, i, j, dst);                                                      \
+    }                                                                                                 \
+    template <auto...>                                                                                \
+    void name##_block(uint32_t a, uint32_t b, uint32_t i, uint32_t j, uint32_t dst, uint32_t count) { \
+        for (uint32_t n = 0; n < count; ++n) name##_tiles(a, b, i + n, j + n, dst + n);               \
+    }                                                                                                 \
+    template <BroadcastType Dim, auto...>                                                             \
+    void name##_tiles_bcast(uint32_t a, uint32_t b, uint32_t i, uint32_t j, uint32_t dst,             \
+                            uint32_t row = 0) {                                                       \
+        any_tiles_bcast<Type, Dim>(a, b, i, j, dst, row);                                             \
+    }                                                                                                 \
+    template <EltwiseBinaryReuseDestType Reused>                                                      \
+    void name##_reuse_dest_init(uint32_t cb) {                                                        \
+        binary_dest_reuse_tiles_init<Type, Reused>(cb);                                               \
+    }                                                                                                 \
+    template <EltwiseBinaryReuseDestType Reused, auto...>                                             \
+    void name##_reuse_dest_tiles(uint32_t cb, uint32_t tile, uint32_t dst) {                          \
+        binary_dest_reuse_tiles<Type, Reused>(cb, tile, dst);                                         \
+    }                                                                                                 \
+    DRYKERNEL_BROADCAST(name, Type, rows, BroadcastType::ROW)                                         \
+    DRYKERNEL_BROADCAST(name, Type, cols, BroadcastType::COL)                                         \
     DRYKERNEL_BROADCAST(name, Type, scalar, BroadcastType::SCALAR)
 
 DRYKERNEL_BINARY(add, ELWADD)
@@ -225,8 +226,8 @@ inline void matmul_block_init(uint32_t, uint32_t, uint32_t transposes = 0, uint3
     engine::init("matmul", transposes);
 }
 
-inline void mm_block_init(uint32_t in0, uint32_t in1, uint32_t out = 16, uint32_t transposes = 0, uint32_t = 1,
-                          uint32_t = 1, uint32_t = 1) {
+inline void mm_block_init(uint32_t in0, uint32_t in1, uint32_t out = 16, uint32_t transposes = 0,
+                          uint32_t = 1, uint32_t = 1, uint32_t = 1) {
     compute_kernel_hw_startup<SrcOrder::Reverse>(in0, in1, out);
     matmul_block_init(in0, in1, transposes);
 }

@@ -7,10 +7,10 @@ namespace ckernel {
 
 // Older releases have plain enums, which convert to integers, and newer ones scoped enums. A plain enum
 // in a namespace of its own serves both, and keeps short names like `C` or `MAX` out of the kernel's way.
-#define DRYKERNEL_ENUM(Name, ...)        \
-    namespace Name##_names {             \
-    enum Name : uint8_t { __VA_ARGS__ }; \
-    }                                    \
+#define DRYKERNEL_ENUM(Name, ...)            \
+    namespace Name##_names {                 \
+        enum Name : uint8_t { __VA_ARGS__ }; \
+    }                                        \
     using Name##_names::Name
 
 DRYKERNEL_ENUM(VectorMode, None = 0, R = 1, C = 2, RC = 4, RC_custom = 6, Invalid = 0xFF);
@@ -42,7 +42,8 @@ enum class p_dim_stride_target { IGNORE, FACE_ROW_MAJOR };
 
 inline constexpr bool UnpackToDestEn = true, UnpackToDestDis = false;
 inline constexpr uint32_t FACE_R_DIM = 16, FACE_C_DIM = 16, TILE_R_DIM = 32, TILE_C_DIM = 32;
-inline constexpr uint32_t FACE_HEIGHT = 16, FACE_WIDTH = 16, TILE_HEIGHT = 32, TILE_WIDTH = 32;
+using tt::constants::FACE_HEIGHT, tt::constants::FACE_WIDTH, tt::constants::TILE_HEIGHT,
+    tt::constants::TILE_WIDTH;
 inline constexpr uint32_t FACE_SIZE = 256, TILE_NUM_FACES = 4;
 
 class ReluConfig {

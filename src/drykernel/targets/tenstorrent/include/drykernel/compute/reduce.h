@@ -24,8 +24,8 @@ void reduce_tile(uint32_t cb, uint32_t scaler_cb, uint32_t tile, uint32_t scaler
 }
 
 DRYKERNEL_REDUCTION
-void reduce_block(uint32_t cb, uint32_t scaler_cb, uint32_t first_tile, uint32_t scaler_tile, uint32_t first_dst,
-                  uint32_t count) {
+void reduce_block(uint32_t cb, uint32_t scaler_cb, uint32_t first_tile, uint32_t scaler_tile,
+                  uint32_t first_dst, uint32_t count) {
     for (uint32_t n = 0; n < count; ++n) {
         reduce_tile<Pool, Dim>(cb, scaler_cb, first_tile + n, scaler_tile, first_dst + n);
     }

@@ -27,8 +27,9 @@ struct DstVector {
 
     template <class T>
     void store(const Lanes<T>& lanes) const {
-        drykernel::call("sfpi_store", index, drykernel::bytes{lanes.lane, sizeof lanes.lane}, __is_same(T, float),
-                        enabled.holds | enabled.undefined, lanes.undefined | enabled.undefined);
+        drykernel::call("sfpi_store", index, drykernel::bytes{lanes.lane, sizeof lanes.lane},
+                        __is_same(T, float), enabled.holds | enabled.undefined,
+                        lanes.undefined | enabled.undefined);
     }
 
     operator vFloat() const { return load<vFloat>(); }
@@ -119,7 +120,8 @@ inline vFloat with_field(const vFloat& vector, uint32_t field, const vUInt& valu
 // Ties go away from zero, and the sign is kept apart from the magnitude.
 inline vUInt to_integer(const vFloat& vector, float largest, bool keeps_sign) {
     vUInt magnitude = each<vUInt>(
-        [=](float x) { return uint32_t(__builtin_fminf(__builtin_roundf(__builtin_fabsf(x)), largest)); }, vector);
+        [=](float x) { return uint32_t(__builtin_fminf(__builtin_roundf(__builtin_fabsf(x)), largest)); },
+        vector);
     return keeps_sign ? magnitude | (bits(vector) & sign_bit) : magnitude;
 }
 
@@ -156,7 +158,9 @@ inline vFloat setexp(const vFloat& x, const vUInt& exponent) {
     return detail::with_field(x, detail::exponent_bits, exponent << detail::exponent_shift);
 }
 inline vFloat addexp(const vFloat& x, int32_t step) { return setexp(x, exexp_nodebias(x) + step); }
-inline vFloat setman(const vFloat& x, const vUInt& bits) { return detail::with_field(x, detail::mantissa_bits, bits); }
+inline vFloat setman(const vFloat& x, const vUInt& bits) {
+    return detail::with_field(x, detail::mantissa_bits, bits);
+}
 inline vFloat setsgn(const vFloat& x, int32_t negative) {
     return detail::with_field(x, detail::sign_bit, negative ? detail::sign_bit : 0);
 }
@@ -171,13 +175,14 @@ inline vInt lz(const vUInt& x) {
 
 // Left for a positive count, and right for a negative one.
 inline vUInt shft(const vUInt& x, const vInt& count) {
-    return detail::each<vUInt>([](uint32_t word, int32_t n) { return n < 0 ? word >> (-n & 31) : word << (n & 31); },
-                               x, count);
+    return detail::each<vUInt>(
+        [](uint32_t word, int32_t n) { return n < 0 ? word >> (-n & 31) : word << (n & 31); }, x, count);
 }
 
 // The last argument asks for stochastic rounding on the device. Here all rounding is to nearest.
 inline vFloat int32_to_float(const vInt& x, int = 1) {
-    return detail::each<vFloat>([](int32_t n) { return n < 0 ? -float(n & ~detail::sign_bit) : float(n); }, x);
+    return detail::each<vFloat>([](int32_t n) { return n < 0 ? -float(n & ~detail::sign_bit) : float(n); },
+                                x);
 }
 inline vUInt float_to_fp16b(const vFloat& x, int = 1) { return (detail::bits(x) + 0x8000) & 0xFFFF0000; }
 inline vUInt float_to_uint8(const vFloat& x, int = 1) { return detail::to_integer(x, 255, false); }
@@ -217,8 +222,8 @@ struct Converter {
 
 // Older releases have a template argument, for approximate functions, that these do not look at.
 template <bool = false, class Function, class... Arguments>
-void _llk_math_eltwise_unary_sfpu_params_(Function&& function, uint32_t dst, int mode = ckernel::VectorMode::RC,
-                                          Arguments&&... arguments) {
+void _llk_math_eltwise_unary_sfpu_params_(Function&& function, uint32_t dst,
+                                          int mode = ckernel::VectorMode::RC, Arguments&&... arguments) {
     sfpi::detail::on_faces(function, dst, mode, arguments...);
 }
 
@@ -229,8 +234,9 @@ void _llk_math_eltwise_binary_sfpu_params_(Function&& function, uint32_t a, uint
 }
 
 template <bool = false, class Function, class... Arguments>
-void _llk_math_eltwise_ternary_sfpu_params_(Function&& function, uint32_t a, uint32_t b, uint32_t c, uint32_t out,
-                                            int mode = ckernel::VectorMode::RC, Arguments&&... arguments) {
+void _llk_math_eltwise_ternary_sfpu_params_(Function&& function, uint32_t a, uint32_t b, uint32_t c,
+                                            uint32_t out, int mode = ckernel::VectorMode::RC,
+                                            Arguments&&... arguments) {
     sfpi::detail::on_faces(function, 0, mode, a, b, c, out, arguments...);
 }
 

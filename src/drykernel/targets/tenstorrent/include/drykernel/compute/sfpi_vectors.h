@@ -63,7 +63,8 @@ class Branches {
     ~Branches() { enabled = outer_; }
 
     void narrow(Condition condition) {
-        enabled = {enabled.holds & condition.holds, enabled.undefined | (condition.undefined & enabled.holds)};
+        enabled = {enabled.holds & condition.holds,
+                   enabled.undefined | (condition.undefined & enabled.holds)};
     }
 
     void otherwise() {
@@ -76,17 +77,17 @@ class Branches {
     LaneMask taken_ = 0;
 };
 
-#define DRYKERNEL_COMPARISON(prefix, Vector, op)                                   \
-    prefix detail::Condition operator op(const Vector& a, const Vector& b) {       \
-        return detail::test([](auto x, auto y) { return x op y; }, a, b);          \
+#define DRYKERNEL_COMPARISON(prefix, Vector, op)                             \
+    prefix detail::Condition operator op(const Vector& a, const Vector& b) { \
+        return detail::test([](auto x, auto y) { return x op y; }, a, b);    \
     }
 
-#define DRYKERNEL_COMPARISONS(prefix, Vector)   \
-    DRYKERNEL_COMPARISON(prefix, Vector, ==)    \
-    DRYKERNEL_COMPARISON(prefix, Vector, !=)    \
-    DRYKERNEL_COMPARISON(prefix, Vector, <)     \
-    DRYKERNEL_COMPARISON(prefix, Vector, <=)    \
-    DRYKERNEL_COMPARISON(prefix, Vector, >)     \
+#define DRYKERNEL_COMPARISONS(prefix, Vector) \
+    DRYKERNEL_COMPARISON(prefix, Vector, ==)  \
+    DRYKERNEL_COMPARISON(prefix, Vector, !=)  \
+    DRYKERNEL_COMPARISON(prefix, Vector, <)   \
+    DRYKERNEL_COMPARISON(prefix, Vector, <=)  \
+    DRYKERNEL_COMPARISON(prefix, Vector, >)   \
     DRYKERNEL_COMPARISON(prefix, Vector, >=)
 
 template <class T>
@@ -112,15 +113,15 @@ struct Integers {
     Integers operator++(int) { return ++*this - 1; }
     Integers operator--(int) { return --*this + 1; }
 
-#define DRYKERNEL_INTEGER_OPERATOR(op, result)                       \
-    friend Integers operator op(const Integers& a, const Integers& b) { \
+#define DRYKERNEL_INTEGER_OPERATOR(op, result)                           \
+    friend Integers operator op(const Integers& a, const Integers& b) {  \
         return each<Integers>([](T x, T y) { return T(result); }, a, b); \
-    }                                                                 \
-    Integers& operator op##=(const Integers & other) { return *this = *this op other; }
+    }                                                                    \
+    Integers& operator op##=(const Integers& other) { return *this = *this op other; }
 
     DRYKERNEL_INTEGER_OPERATOR(+, uint32_t(x) + uint32_t(y))
     DRYKERNEL_INTEGER_OPERATOR(-, uint32_t(x) - uint32_t(y))
-    DRYKERNEL_INTEGER_OPERATOR(&, x & y)
+    DRYKERNEL_INTEGER_OPERATOR(&, x& y)
     DRYKERNEL_INTEGER_OPERATOR(|, x | y)
     DRYKERNEL_INTEGER_OPERATOR(^, x ^ y)
     DRYKERNEL_INTEGER_OPERATOR(<<, uint32_t(x) << (y & 31))
@@ -147,11 +148,11 @@ struct vFloat {
     }
 };
 
-#define DRYKERNEL_FLOAT_OPERATOR(op)                                             \
-    inline vFloat operator op(const vFloat& a, const vFloat& b) {                \
+#define DRYKERNEL_FLOAT_OPERATOR(op)                                                \
+    inline vFloat operator op(const vFloat& a, const vFloat& b) {                   \
         return detail::each<vFloat>([](float x, float y) { return x op y; }, a, b); \
-    }                                                                            \
-    inline vFloat& operator op##=(vFloat & a, const vFloat & b) { return a = a op b; }
+    }                                                                               \
+    inline vFloat& operator op##=(vFloat& a, const vFloat& b) { return a = a op b; }
 
 DRYKERNEL_FLOAT_OPERATOR(+)
 DRYKERNEL_FLOAT_OPERATOR(-)
@@ -167,8 +168,8 @@ inline vFloat operator-(const vFloat& a) {
 
 }  // namespace sfpi
 
-#define v_block                                 \
-    {                                           \
+#define v_block \
+    {           \
         ::sfpi::detail::Branches sfpi_branches;
 #define v_and(condition) sfpi_branches.narrow(condition)
 #define v_if(condition) v_block v_and(condition);

@@ -47,7 +47,8 @@ constexpr T option(T otherwise, First first, Rest... rest) {
 // What the unpack thread works out, on all three threads.
 template <class Find>
 uint32_t from_unpack(Find find) {
-    if (this_thread != ckernel::UnpackThreadId) return call<uint32_t>("mailbox_read", ckernel::UnpackThreadId);
+    if (this_thread != ckernel::UnpackThreadId)
+        return call<uint32_t>("mailbox_read", ckernel::UnpackThreadId);
     uint32_t value = find();
     call("mailbox_write", ckernel::MathThreadId, value);
     call("mailbox_write", ckernel::PackThreadId, value);

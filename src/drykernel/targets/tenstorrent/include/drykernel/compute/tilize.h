@@ -24,7 +24,8 @@ void fast_tilize_init_with_dt(uint32_t in, uint32_t count, uint32_t out) {
 }
 
 template <auto...>
-void tilize_block(uint32_t in, uint32_t count, uint32_t out, uint32_t first_tile = 0, uint32_t first_slot = 0) {
+void tilize_block(uint32_t in, uint32_t count, uint32_t out, uint32_t first_tile = 0,
+                  uint32_t first_slot = 0) {
     engine::unpack("unpack_rows", in, count, first_tile);
     for (uint32_t n = 0; n < count; ++n) {
         acquire_dst();
@@ -80,8 +81,8 @@ template <uint32_t Count = 8, uint32_t Width = Count, bool Diagonal = false, boo
 void pack_untilize_dest(uint32_t out, uint32_t stripes = 1, uint32_t block = 0, uint32_t first_dst = 0) {
     if (Diagonal || Dense) engine::pack("compute_refuse", "diagonal or dense `pack_untilize_dest`");
     for (uint32_t stripe = 0; stripe < stripes; ++stripe) {
-        engine::pack("pack_rows", FirstDst + first_dst + stripe * Count, out, Count, Width, stripe, block * Count,
-                     Narrow ? Columns : TILE_C_DIM);
+        engine::pack("pack_rows", FirstDst + first_dst + stripe * Count, out, Count, Width, stripe,
+                     block * Count, Narrow ? Columns : TILE_C_DIM);
     }
 }
 

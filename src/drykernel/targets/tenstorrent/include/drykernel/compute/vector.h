@@ -14,7 +14,8 @@ constexpr uint32_t bits_of(float value) { return __builtin_bit_cast(uint32_t, va
 
 // `arguments` are the operands' registers, and then the scalars.
 template <class... Words>
-DRYKERNEL_INLINE void apply(const char* function, DataFormat format, int mode, uint32_t out, Words... arguments) {
+DRYKERNEL_INLINE void apply(const char* function, DataFormat format, int mode, uint32_t out,
+                            Words... arguments) {
     math("sfpu_apply", function, format, mode, vectors_in_face, out, uint32_t(arguments)...);
 }
 
@@ -26,8 +27,10 @@ void exponential(uint32_t dst, int mode, uint32_t scale) {
         bits = call<uint32_t>("sfpu_init_parameter", "exp_tile_init", one_as_float);
     }
     // A flag may be written as 0 or 1.
-    constexpr int count = ((__is_same(decltype(Options), int) && int(Options) > 1 ? int(Options) : 0) + ... + 0);
-    call("sfpu_apply", "exp_tile", DataFormat::Float32, mode, count ? count : vectors_in_face, dst, dst, bits);
+    constexpr int count =
+        ((__is_same(decltype(Options), int) && int(Options) > 1 ? int(Options) : 0) + ... + 0);
+    call("sfpu_apply", "exp_tile", DataFormat::Float32, mode, count ? count : vectors_in_face, dst, dst,
+         bits);
 }
 
 template <auto... Options>
@@ -70,7 +73,8 @@ void sigmoid_tile_init_pack() {
 }
 
 inline void power_iterative_tile(uint32_t dst, uint32_t exponent) {
-    engine::apply("power_iterative_tile", DataFormat::Float32, VectorMode::RC, dst, dst, engine::bits_of(exponent));
+    engine::apply("power_iterative_tile", DataFormat::Float32, VectorMode::RC, dst, dst,
+                  engine::bits_of(exponent));
 }
 
 inline void round_tile(uint32_t dst, int32_t places) {
@@ -84,14 +88,14 @@ void rdiv_tile(uint32_t dst, uint32_t dividend, int mode = VectorMode::RC) {
 }
 
 // The init takes the divisor and its reciprocal. Older releases pass them to the call as well.
-#define DRYKERNEL_MODULUS(name)                                                                      \
-    inline void name##_init(uint32_t divisor, uint32_t) {                                            \
-        engine::math("sfpu_init", #name "_init", divisor);                                           \
-    }                                                                                                \
-    inline void name(uint32_t dst, uint32_t = 0, uint32_t = 0) {                                     \
-        if (engine::this_thread != MathThreadId) return;                                             \
-        uint32_t divisor = drykernel::call<uint32_t>("sfpu_init_parameter", #name "_init", 0);       \
-        engine::apply(#name, DataFormat::Float32, VectorMode::RC, dst, dst, divisor);                \
+#define DRYKERNEL_MODULUS(name)                                                                \
+    inline void name##_init(uint32_t divisor, uint32_t) {                                      \
+        engine::math("sfpu_init", #name "_init", divisor);                                     \
+    }                                                                                          \
+    inline void name(uint32_t dst, uint32_t = 0, uint32_t = 0) {                               \
+        if (engine::this_thread != MathThreadId) return;                                       \
+        uint32_t divisor = drykernel::call<uint32_t>("sfpu_init_parameter", #name "_init", 0); \
+        engine::apply(#name, DataFormat::Float32, VectorMode::RC, dst, dst, divisor);          \
     }
 
 DRYKERNEL_MODULUS(fmod_tile)
