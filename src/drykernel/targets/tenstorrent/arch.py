@@ -56,7 +56,7 @@ class Arch:
         return self.columns[core[0]], self.rows[core[1]]
 
 
-_WORMHOLE_BANKS = ((0, 11), (0, 1), (0, 5), (0, 7), (5, 1), (5, 11), (5, 2), (5, 9), (5, 8), (5, 3), (5, 5), (5, 7))  # fmt: skip
+_WORMHOLE_BANKS = (*((0, y) for y in (11, 1, 5, 7)), *((5, y) for y in (1, 11, 2, 9, 8, 3, 5, 7)))
 _BLACKHOLE_BANKS = tuple((17 + bank // 4, 12 + 3 * (bank % 4)) for bank in range(8))
 
 ARCHS = {

@@ -95,10 +95,11 @@ def _report_counts(cb: CircularBuffer) -> None:
         if pops.processor is None
         else [pops.processor.at(f"last popped by {pops.processor.name}", pops.site)]
     )
+    verb = "is" if surplus == 1 else "are"
     pushes.processor.report(
         Kind.LEFTOVER,
         Severity.WARNING,
-        f"{counted(surplus, 'page')} of CB {cb.index} {'is' if surplus == 1 else 'are'} pushed and never popped"
+        f"{counted(surplus, 'page')} of CB {cb.index} {verb} pushed and never popped"
         if surplus > 0
         else f"CB {cb.index} has {counted(-surplus, 'more page')} popped than pushed",
         f"last pushed by {pushes.processor.name}",

@@ -79,6 +79,7 @@ class _Seen:
         values = self._readback.data[: self._count * self._dtype.itemsize].view(self._dtype)
         stamps = np.ascontiguousarray(self._arrange(self._stamps)).reshape(-1)
         receipt = ListedReceipt(name, self._arrange(values), stamps, self._writer, self._readback.span)
+        receipt.named = dict.fromkeys(reversed(self._buffer.names), receipt.last)
         receipt.damaged = self._device.damaged
         receipt.first_writes = self._first_writes(stamps)
         return receipt

@@ -18,8 +18,7 @@ if TYPE_CHECKING:
 
 _RACES = (FaultKind.RACE, FaultKind.SAME_VALUE_RACE, FaultKind.DOUBTFUL_RACE)
 _CURES = {
-    "": "",
-    "CB": "reserve a page before filling it, wait for it before reading it, and pop it only after its last use",
+    "CB": "reserve a page before filling it, wait for it before reading it, and pop it after its last use",
     "semaphore": "reset a semaphore only while no other core can be signalling it",
     "buffer": "give each core its own pages, or order the two with a write barrier and a semaphore",
 }
@@ -51,11 +50,26 @@ class _Party:
         return self.doer.name.rpartition(" on ")[2]
 
 
+@dataclass(frozen=True)
+class _Race:
+    finding: Finding
+    sites: tuple[int, int]
+    blamed: int | None
+    """The site of a transfer that was not waited for."""
+
+
 def report_faults(launch: Launch) -> None:
     faults = launch.device.memory.native.take_faults()
-    for fault in faults:
-        if fault.kind in _RACES:
-            _report_race(launch, fault)
+    races = [race for fault in faults if fault.kind in _RACES and (race := _race(launch, fault))]
+    # A transfer that nothing waits for races with all that touches its page. The best account stands for all.
+    explained: set[int] = set()
+    for race in sorted(races, key=lambda race: -len(race.finding.locations) * (race.blamed is not None)):
+        if explained.isdisjoint(race.sites) or race.finding.cause in current_session().findings:
+            current_session().report(race.finding)
+        if race.blamed is not None:
+            explained.add(race.blamed)
+        if race.finding.severity is Severity.ERROR:
+            launch.raced_sites.update(race.sites)
     if not launch.raced_sites and not launch.device.damaged:
         for fault in faults:
             if fault.kind not in _RACES:
@@ -90,17 +104,18 @@ def _place(launch: Launch, fault: Fault) -> _Place:
     return _Place("", "L1 outside every CB and buffer", f"address {at:#x} {on}")
 
 
-def _report_race(launch: Launch, fault: Fault) -> None:
+def _race(launch: Launch, fault: Fault) -> _Race | None:
     parties = _party(launch, fault.access), _party(launch, fault.other)
     if any(
         each.action is Action.READ and not each.doer.how and each.site in launch.polling_sites
         for each in parties
     ):
-        return
-    place = _place(launch, fault)
+        return None
+    place, blamed = _place(launch, fault), None
     first, second = parties
     both_write = Action.READ not in (first.action, second.action)
-    message = f"{place.name} is {'written twice' if both_write else 'read and written'} with nothing to order the two"
+    done = "written twice" if both_write else "read and written"
+    message = f"{place.name} is {done} with nothing to order the two"
     notes, cure = [f"the first such place is {place.where}"], _CURES.get(place.sort, "")
     locations = first.locations + second.locations
     if fault.kind == FaultKind.DOUBTFUL_RACE:
@@ -112,14 +127,12 @@ def _report_race(launch: Launch, fault: Fault) -> None:
     else:
         for transfer, other in (parties, parties[::-1]):
             if explained := _explain(launch, place, transfer, other):
-                message, cure, call = explained
+                (message, cure, call), blamed = explained, transfer.site
                 locations = other.locations + transfer.locations + call
                 break
     severity = Severity.ERROR if fault.kind == FaultKind.RACE else Severity.WARNING
-    if severity is Severity.ERROR:
-        launch.raced_sites.update((first.site, second.site))
     finding = Finding(Kind.RACE, severity, message, locations, tuple(notes), cure, fault.count, place.name)
-    current_session().report(finding)
+    return _Race(finding, (first.site, second.site), blamed)
 
 
 def _explain(

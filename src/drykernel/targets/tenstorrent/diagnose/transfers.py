@@ -45,7 +45,8 @@ def past_buffer(processor: Processor, buffer: Buffer, address: int, size_bytes: 
     processor.fail(
         Kind.OUT_OF_BOUNDS,
         f"a transfer runs past the end of {buffer.title}",
-        f"{size_bytes:,} bytes are {done} by {processor.name}, from byte {address - buffer.address:,} of a bank",
+        f"{size_bytes:,} bytes are {done} by {processor.name}, "
+        f"from byte {address - buffer.address:,} of a bank",
         notes=[f"{_shape(buffer)}, spread over {counted(min(len(buffer.banks), buffer.num_pages), 'bank')}"],
         help="a transfer stays in one bank, so move the pages one by one"
         * (size_bytes > buffer.stride_bytes),

@@ -106,7 +106,7 @@ def _counts(cb: CircularBuffer) -> str:
 
 def _too_small(stall: Stall) -> str:
     if stall.cb is not None and stall.num_pages > stall.cb.num_pages:
-        return f"CB {stall.cb.index} can never hold {stall.num_pages} pages: make it larger, or take fewer at once"
+        return f"CB {stall.cb.index} can never hold {stall.num_pages} pages: enlarge it, or take fewer"
     return ""
 
 
@@ -117,7 +117,7 @@ def _cycle_cure(cycle: list[Processor], stalls: Stalls) -> str:
     for each in cycle:
         cb = stalls[each].cb
         if cb is not None and stalls[each].signal is cb.pops.changed:
-            return f"push in the order in which the pages are awaited, pop each one, or give CB {cb.index} more pages"
+            return f"push in the order of the waits, pop each page, or give CB {cb.index} more pages"
     return ""
 
 

@@ -21,10 +21,13 @@ ENTRY = "drykernel_kernel"
 _ROOT_VARIABLES = ("TT_METAL_KERNEL_PATH", "TT_METAL_RUNTIME_ROOT", "TT_METAL_HOME")
 _VENDOR = cxx.Vendor(
     "Metalium",
-    headers=r"api/|internal/|experimental/|hostdev|tt_metal/(fabric|hw|tools)/|tt-metalium/|debug/|noc/|tools/"
-    r"|compute_kernel_api|ckernel|llk_|sfp[iu]|ethernet/|eth_|tensix|dataflow_|noc_|risc_|fabric/",
-    names=r"(noc|ncrisc|cb|remote_cb|llk|_llk|socket|fabric|eth|mailbox|risc|tensix|tt|NOC|MEM|TTI?|RISCV)_\w+"
-    r"|\w+_(tiles?|init|uninit|init_short|block)|get_\w+_(addr|val|ptr)|args|dfb|tensor|sem|get_arg",
+    headers=r"api/|internal/|experimental/|hostdev|tt_metal/(fabric|hw|tools)/|tt-metalium/|debug/|noc/"
+    r"|tools/|compute_kernel_api|ckernel|llk_|sfp[iu]|ethernet/|eth_|tensix|dataflow_|noc_|risc_|fabric/",
+    # A misspelt variable such as `num_tiles` or `cb_in0` must stay a compile error.
+    names=r"(noc_(async|semaphore|inline|fast|read|write|cmd)|cb_(reserve|push|wait|pop|pages)|ncrisc)_\w+"
+    r"|(remote_cb|_?llk|socket|fabric|eth|mailbox|risc|tensix|NOC|MEM|TTI?|RISCV)_\w+|get_\w+_(addr|val|ptr)"
+    r"|(?!(n|num|total|start|first|last|end|src|dst|in\d?|out|input|output|per|one|cur\w*|next)_)"
+    r"\w+_(tiles?|init|uninit|init_short|block)|args|dfb|tensor|sem|get_arg",
     scopes=r"tt\b|ckernel|sfpi|experimental|tensor_accessor|Noc\b|CircularBuffer|DataflowBuffer|Semaphore"
     r"|TensorAccessor|CoreLocalMem|LocalCBInterface",
 )
@@ -111,7 +114,7 @@ def _constants(arch: Arch, program: Program, kernel: Kernel) -> str:
         if not set(kernel.cores).isdisjoint(spec.cores):
             formats |= spec.formats
     rows = [
-        f"{{{int(page.data_format)}, {page.data_format.tile_bytes(page.tile)}, {page.tile[0]}, {page.tile[1]}}}"
+        f"{{{page.data_format:d}, {page.data_format.tile_bytes(page.tile)}, {page.tile[0]}, {page.tile[1]}}}"
         if (page := formats.get(index))
         else "{}"
         for index in range(max(formats, default=0) + 1)

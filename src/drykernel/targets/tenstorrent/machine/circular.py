@@ -88,7 +88,7 @@ class CircularBuffer:
             message = f"the {which} pointer of CB {self.index} has run past its end"
             label = f"the pointer of {processor.name} is at page {page}"
             moves = "pops" if which == "read" else "pushes"
-            hint = f"a pointer wraps only if it lands on the end: make each lap's {moves} add up to {self.num_pages}"
+            hint = f"it wraps only on landing at the end: make each lap's {moves} add up to {self.num_pages}"
         else:
             message = f"a {which} runs past the end of CB {self.index}"
             label = (
@@ -203,7 +203,8 @@ def _stall(
     def need() -> str:
         have = cb.free if state == "free" else cb.filled
         wanted = counted(num_pages, f"{state} page")
-        return f"needs {wanted} of CB {cb.index}; {have} of {cb.num_pages} {'is' if have == 1 else 'are'} {state}"
+        verb = "is" if have == 1 else "are"
+        return f"needs {wanted} of CB {cb.index}; {have} of {cb.num_pages} {verb} {state}"
 
     def awaited() -> list[Processor]:
         if known := side.processor or side.waiter:

@@ -1,7 +1,7 @@
 """Semaphores, and other words of L1 that kernels wait on.
 
 Whoever sets or increments a word leaves its knowledge there, and whoever sees the value acquires it. To
-look at such a word is no race. To set it is a plain write, which races with an increment that it may wipe out.
+look at such a word is no race. To set it is a plain write, which races with an increment that it may lose.
 """
 
 from __future__ import annotations

@@ -31,9 +31,10 @@ def argument(processor: Processor, index: int, common: int) -> int:
     words = _arguments(processor, common)
     if not 0 <= index < len(words):
         sort = "common run-time argument" if common else "run-time argument"
+        given = counted(len(words), "argument") if words else "none"
         processor.fail(
             Kind.OUT_OF_BOUNDS,
-            f"{sort} {index} is read, but the host has set {counted(len(words), 'argument') if words else 'none'}",
+            f"{sort} {index} is read, but the host has set {given}",
             f"read by {processor.name}",
             also=host_location(processor.kernel.span, "the kernel is created here"),
             help="" if common else "set the arguments on every core that runs the kernel, idle ones too",

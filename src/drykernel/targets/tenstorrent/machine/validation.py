@@ -137,8 +137,8 @@ class Validator:
             culprit = next(spec for spec in specs if addresses[spec] + spec.size_bytes > limit)
             self._device.reject(
                 Kind.CAPACITY,
-                f"the circular buffers of core {coord_text(core)} need {end - arch.l1_first_free:,} bytes of L1, "
-                f"and {limit - arch.l1_first_free:,} are free",
+                f"the circular buffers of core {coord_text(core)} need {end - arch.l1_first_free:,} "
+                f"bytes of L1, and {limit - arch.l1_first_free:,} are free",
                 culprit.span or self._span,
                 f"{_title(culprit)} is the first that does not fit",
                 [*(f"{_title(spec)} needs {spec.size_bytes:,} bytes" for spec in specs), *holdings(live)],

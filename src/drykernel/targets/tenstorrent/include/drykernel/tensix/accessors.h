@@ -74,7 +74,7 @@ class TensorAccessor {
     requires requires { Args::AlignedPageSize; }
     TensorAccessor(const Args&, uint32_t base, uint32_t page_bytes = Args::AlignedPageSize)
         : TensorAccessor(Spec{}, base, page_bytes) {}
-    TensorAccessor(Spec, uint32_t base, uint32_t page_bytes = 0)
+    TensorAccessor(std::type_identity_t<Spec>, uint32_t base, uint32_t page_bytes = 0)
         : bank_base_address(base), page_size(page_bytes ? page_bytes : Spec{base}.ask("page_bytes")) {}
 
     uint64_t get_noc_addr(uint32_t page, uint32_t offset = 0, uint8_t = 0) const {
@@ -109,6 +109,10 @@ requires requires { Args::AlignedPageSize; }
 TensorAccessor(const Args&, Rest...)
     ->TensorAccessor<
         tensor_accessor::DistributionSpec<Args::is_sharded, Args::is_dram, Args::RankCT, Args::NumBanksCT>>;
+
+template <bool sharded, bool in_dram, class... Rest>
+TensorAccessor(tensor_accessor::DistributionSpec<sharded, in_dram>, Rest...)
+    -> TensorAccessor<tensor_accessor::DistributionSpec<sharded, in_dram>>;
 
 template <class Spec>
 void noc_async_read_shard(uint32_t shard, const TensorAccessor<Spec>& from, uint32_t target, TENSIX_NOC) {

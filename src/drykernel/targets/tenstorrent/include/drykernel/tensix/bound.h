@@ -128,3 +128,6 @@ constexpr uint8_t noc_index = NOC_INDEX, noc_mode = NOC_MODE;
 #define DPRINT_PACK(...)
 #endif
 #define DEVICE_PRINT_PACK DPRINT_PACK
+
+// A processor's own accesses are always in order here, so a fence in inline assembly has nothing to do.
+asm(".macro fence arguments:vararg\n.endm");

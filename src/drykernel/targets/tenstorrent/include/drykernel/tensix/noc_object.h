@@ -36,7 +36,6 @@ class Noc {
     };
 
   private:
-    using enum NocOptions;
     template <class T>
     using From = const typename noc_traits_t<T>::src_args_type&;
     template <class T>
@@ -62,10 +61,10 @@ class Noc {
         return noc_traits_t<T>::template dst_addr<AddressType::LOCAL_L1>(end, *this, args);
     }
     static uint32_t channel(NocOptions options, Values values) {
-        return has_flag(options, CUSTOM_VC) ? values.vc : NOC_UNICAST_WRITE_VC;
+        return has_flag(options, NocOptions::CUSTOM_VC) ? values.vc : NOC_UNICAST_WRITE_VC;
     }
     static int trid(NocOptions options, Values values) {
-        return has_flag(options, TXN_ID) ? values.trid : tensix::ANY_TRID;
+        return has_flag(options, NocOptions::TXN_ID) ? values.trid : tensix::ANY_TRID;
     }
 
     uint8_t id_;
@@ -80,63 +79,63 @@ class Noc {
         return is_local_bank(NOC_UNICAST_ADDR_X(address), NOC_UNICAST_ADDR_Y(address));
     }
 
-    template <NocOptions options = DEFAULT, uint32_t = 0, bool = true, class Source, class Target>
+    template <NocOptions options = NocOptions::DEFAULT, uint32_t = 0, bool = true, class Source, class Target>
     void async_read(const Source& source, const Target& target, uint32_t size, From<Source> from,
                     To<Target> to, Values values = {}) const {
-        if (has_flag(options, TXN_ID)) noc_async_read_set_trid(values.trid, id_);
+        if (has_flag(options, NocOptions::TXN_ID)) noc_async_read_set_trid(values.trid, id_);
         noc_async_read(remote_source(source, from), local_target(target, to), size, id_);
     }
 
-    template <NocOptions options = DEFAULT, uint32_t = 0, class Source>
+    template <NocOptions options = NocOptions::DEFAULT, uint32_t = 0, class Source>
     void set_async_read_state(const Source& source, uint32_t size, From<Source> from,
                               Values values = {}) const {
-        if (has_flag(options, TXN_ID)) noc_async_read_set_trid(values.trid, id_);
+        if (has_flag(options, NocOptions::TXN_ID)) noc_async_read_set_trid(values.trid, id_);
         noc_async_read_one_packet_set_state(remote_source(source, from), size, 0, id_);
     }
 
     // Up to one packet, the size is the one that was set with the state.
-    template <NocOptions options = DEFAULT, uint32_t most = NOC_MAX_BURST_SIZE + 1, class Source,
+    template <NocOptions options = NocOptions::DEFAULT, uint32_t most = NOC_MAX_BURST_SIZE + 1, class Source,
               class Target>
     void async_read_with_state(const Source& source, const Target& target, uint32_t size, From<Source> from,
                                To<Target> to, Values values = {}) const {
-        if (has_flag(options, TXN_ID)) noc_async_read_set_trid(values.trid, id_);
+        if (has_flag(options, NocOptions::TXN_ID)) noc_async_read_set_trid(values.trid, id_);
         if (most <= NOC_MAX_BURST_SIZE) size = tensix::read_state[id_].size;
         noc_async_read_with_state(remote_source(source, from), local_target(target, to), size, id_);
     }
 
-    template <NocOptions options = DEFAULT, uint32_t = 0, bool = true, class Source, class Target>
+    template <NocOptions options = NocOptions::DEFAULT, uint32_t = 0, bool = true, class Source, class Target>
     void async_write(const Source& source, const Target& target, uint32_t size, From<Source> from,
                      To<Target> to, Values values = {}) const {
         tensix::write(id_, local_source(source, from), remote_target(target, to), size,
-                      channel(options, values), has_flag(options, POSTED), trid(options, values));
+                      channel(options, values), has_flag(options, NocOptions::POSTED), trid(options, values));
     }
 
-    template <NocOptions = DEFAULT, uint32_t = 0, class Target>
+    template <NocOptions = NocOptions::DEFAULT, uint32_t = 0, class Target>
     void set_async_write_state(const Target& target, uint32_t size, To<Target> to, Values values = {}) const {
         noc_async_write_one_packet_set_state(remote_target(target, to), size, id_, values.vc);
     }
 
-    template <NocOptions options = DEFAULT, uint32_t most = NOC_MAX_BURST_SIZE + 1, class Source,
+    template <NocOptions options = NocOptions::DEFAULT, uint32_t most = NOC_MAX_BURST_SIZE + 1, class Source,
               class Target>
     void async_write_with_state(const Source& source, const Target& target, uint32_t size, From<Source> from,
                                 To<Target> to, Values = {}) const {
         if (most <= NOC_MAX_BURST_SIZE) size = tensix::write_state[id_].size;
-        noc_async_write_with_state<has_flag(options, POSTED)>(local_source(source, from),
-                                                              remote_target(target, to), size, id_);
+        noc_async_write_with_state<has_flag(options, NocOptions::POSTED)>(
+            local_source(source, from), remote_target(target, to), size, id_);
     }
 
-    template <NocOptions options = DEFAULT, uint32_t = 0, bool = true, class Source, class Target>
+    template <NocOptions options = NocOptions::DEFAULT, uint32_t = 0, bool = true, class Source, class Target>
     void async_write_multicast(const Source& source, const Target& target, uint32_t size, uint32_t num_dests,
                                From<Source> from, ToMany<Target> to, bool = false) const {
         uint64_t address = noc_traits_t<Target>::template dst_addr_mcast<AddressType::NOC>(target, *this, to);
         tensix::multicast(id_, local_source(source, from), address, size, num_dests,
-                          has_flag(options, MCAST_INCL_SRC));
+                          has_flag(options, NocOptions::MCAST_INCL_SRC));
     }
 
-    template <NocOptions options = DEFAULT, class Target>
+    template <NocOptions options = NocOptions::DEFAULT, class Target>
     void inline_dw_write(const Target& target, uint32_t value, To<Target> to, uint8_t bytes = 0xF,
                          Values values = {}) const {
-        noc_inline_dw_write<InlineWriteDst::DEFAULT, has_flag(options, POSTED)>(
+        noc_inline_dw_write<InlineWriteDst::DEFAULT, has_flag(options, NocOptions::POSTED)>(
             remote_target(target, to), value, bytes, id_, channel(options, values));
     }
 
@@ -163,17 +162,18 @@ class Noc {
     void async_atomic_barrier() const { noc_async_atomic_barrier(id_); }
     void async_full_barrier() const { noc_async_full_barrier(id_); }
 
-    template <NocOptions options = DEFAULT>
+    template <NocOptions options = NocOptions::DEFAULT>
     void async_read_barrier(Values values = {}) const {
         drykernel::call("noc_read_barrier", id_, trid(options, values));
     }
-    template <NocOptions options = DEFAULT>
+    template <NocOptions options = NocOptions::DEFAULT>
     void async_write_barrier(Values values = {}) const {
         drykernel::call("noc_write_barrier", id_, trid(options, values));
     }
-    template <NocOptions options = DEFAULT>
+    template <NocOptions options = NocOptions::DEFAULT>
     void async_writes_flushed(Values values = {}) const {
-        drykernel::call("noc_writes_flushed", id_, trid(options, values), has_flag(options, POSTED));
+        drykernel::call("noc_writes_flushed", id_, trid(options, values),
+                        has_flag(options, NocOptions::POSTED));
     }
     // The reads may have landed by now, so the answer is always yes.
     bool is_read_trid_flushed(uint32_t id) const { return noc_async_read_barrier_with_trid(id, id_), true; }
