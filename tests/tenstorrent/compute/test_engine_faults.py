@@ -147,6 +147,8 @@ RECONFIGS = [
     "reconfig_data_format_srca(WIDE);",
     "reconfig_data_format_srca(A, WIDE);",
     "reconfig_data_format(WIDE, A);",
+    "reconfig_full_operand_srca(get_operand_id(WIDE));",
+    "tilize_init_short_with_dt(A, WIDE, 1, OUT); tilize_uninit(WIDE, OUT); copy_init(WIDE);",
     "reconfig_data_format(A, WIDE, A, B);",
     "reconfig_data_format<SrcOrder::Reverse>(A, WIDE);",
     "reconfig_full_operand<SrcOrder::Reverse>(A, WIDE);",
@@ -194,6 +196,11 @@ NEAR_MISSES = {
         f"{COPYING} tile_regs_acquire(); copy_tile(A, 1, 0); copy_tile(A, 0, 1); finish(A); {FROM_MID}",
         0 * A[0],
     ),
+    "pages_passed_on_untouched": (
+        f"{COPYING} cb_reserve_back(A, 2); dummy_pack(A); cb_push_back(A, 2); cb_wait_front(A, 2); "
+        f"dummy_unpack(A); cb_pop_front(A, mulsi3(1, 2)); {COPY}",
+        A[2],
+    ),
     "pack_reconfig": (f"init_sfpu(A, WIDE_OUT); pack_reconfig_data_format(WIDE_OUT, OUT); {COPY}", A[0]),
     "value_from_the_unpacker": (
         f"{COPYING} uint32_t tile = read_tile_value(INTS, 1, 2); tile_regs_acquire(); copy_tile(A, 0, tile); "
@@ -222,6 +229,7 @@ NEAR_MISSES = {
 }
 
 HELPERS = """
+#include "internal/mod_div_lib.h"
 void fill_corner() {
     UNPACK(for (int n = 0; n < 16; ++n) {
         uint32_t address = get_local_cb_interface(FRESH).fifo_rd_ptr << 4;

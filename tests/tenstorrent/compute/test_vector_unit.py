@@ -6,7 +6,7 @@ import operator
 import numpy as np
 import pytest
 
-from drykernel.targets.tenstorrent.compute.functions import FUNCTIONS
+from drykernel.targets.tenstorrent.compute.functions import FUNCTIONS, ON_PACK_THREAD
 from drykernel.targets.tenstorrent.machine.program import ComputeConfig
 
 from .bench import CBS, Bench
@@ -334,7 +334,7 @@ for call, function, data in (
         SIGNED,
     ),
 ):
-    case(f"MATH(({call}))", function, data, init="(void)0")
+    case(f"MATH(({call}))", function, data, init="MATH(SFPU_UNARY_INIT(unused))")
 
 
 def whole(calls, count=1):
@@ -357,12 +357,26 @@ REDUCTIONS = {
         ("MAX", "ROW", 3, np.s_[:, 0], SIGNED.max((0, 2))),
     )
 }
-ON_PACK = (
-    "load(WIDE, WIDE_OUT); tile_regs_commit(); tile_regs_wait(); tanh_tile_init_pack(); tanh_tile_pack(0); "
-    "pack_tile(0, WIDE_OUT); tile_regs_release();"
+WAIT_ON_PACK = (
+    "PACK(TTI_SEMWAIT(p_stall::STALL_TDMA, semaphore::t6_sem(semaphore::MATH_PACK), "
+    "p_stall::STALL_ON_ZERO)); "
+    "PACK(TT_SETC16(DEST_TARGET_REG_CFG_MATH_Offset_ADDR32, ckernel::packer::get_packer_dest_offset()));"
+)
+ON_PACK = {
+    f"load(WIDE, WIDE_OUT); {name}_tile_init(); {name}_tile(0{scalars}); tile_regs_commit(); {WAIT_ON_PACK} "
+    f"{name}_tile_init_pack(); {name}_tile_pack(1{scalars}); "
+    "PACK(TTI_STALLWAIT(p_stall::STALL_PACK, p_stall::WAIT_SFPU)); "
+    "tensix_sync(); pack_block(0, WIDE_OUT, 2); tile_regs_release();": name
+    for name in (*ON_PACK_THREAD, "sigmoid")
+    for scalars in [", bits(1.5)" * FUNCTIONS[f"{name}_tile"].scalars]
+}
+DRAWS = whole(
+    "rand_tile_init(7); rand_tile(0, bits(2), bits(4)); rand_tile(1, bits(2), bits(4)); "
+    "dropout_kernel_init(7); dropout_tile(2, INT32_MAX / 4, bits(2));",
+    3,
 )
 BENCH = Bench(
-    [*CASES, LEFT_FACES, ONE_VECTOR, PAST_CAPACITY, RUNNING_SUM, *REDUCTIONS, ON_PACK],
+    [*CASES, LEFT_FACES, ONE_VECTOR, PAST_CAPACITY, RUNNING_SUM, *REDUCTIONS, *ON_PACK, DRAWS],
     HELPERS,
     ComputeConfig(fp32_dest_acc_en=True, unpack_to_dest_fp32=frozenset({list(CBS).index("WIDE")})),
 )
@@ -381,7 +395,7 @@ def test_every_function_has_a_case():
     calls = {
         name.partition("<")[0] for name in FUNCTIONS if not name.startswith(("rdiv_floor", "rdiv_trunc"))
     }
-    assert calls <= {row[0] for row in CASES.values()}
+    assert calls <= {row[0] for row in CASES.values()} | {"rand_tile", "dropout_tile"}
 
 
 def test_vector_mode_c_reaches_the_left_faces_only():
@@ -412,6 +426,18 @@ def test_reduction_lands_in_the_first_row_or_column(snippet):
     np.testing.assert_array_equal(BENCH.run_clean(snippet, WIDE=SIGNED).tiles("WIDE_OUT")[0][place], expected)
 
 
-def test_pack_thread_runs_a_function_on_its_section():
-    tile = BENCH.run_clean(ON_PACK, WIDE=SIGNED).tiles("WIDE_OUT")[0]
-    np.testing.assert_allclose(tile, np.tanh(SIGNED[0]), 1e-6)
+@pytest.mark.parametrize("snippet", ON_PACK, ids=ON_PACK.values())
+def test_pack_thread_gets_what_math_gets(snippet):
+    by_math, by_pack = BENCH.run_clean(snippet, WIDE=SIGNED[[0, 0]]).tiles("WIDE_OUT")[:2]
+    np.testing.assert_array_equal(by_pack, by_math)
+    assert (by_pack != SIGNED[0]).any()
+
+
+def test_random_numbers_are_uniform_and_repeat_with_their_seed():
+    tiles, again = (BENCH.run_clean(DRAWS, WIDE=POSITIVE).tiles("WIDE_OUT") for _ in range(2))
+    np.testing.assert_array_equal(tiles, again)
+    counts, _ = np.histogram(tiles[:2], 4, (2, 6))
+    assert counts.sum() == 2048 and counts.min() > 440 and (tiles[0] != tiles[1]).all()
+    kept = tiles[2] != 0
+    np.testing.assert_array_equal(tiles[2][kept], 2 * POSITIVE[2][kept])
+    assert 0.7 < kept.mean() < 0.8

@@ -7,6 +7,7 @@ depth is missed. Dst is handed from math to pack in sections: two halves, or one
 
 from __future__ import annotations
 
+import random
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
@@ -160,6 +161,7 @@ class Engine:
         self.constants: tuple[str, int] = ("", 0)
         """The init that last loaded the SFPU's constant registers, and its site."""
         self.running_sum: Tile | None = None
+        self.random = random.Random(0)
 
         self.packer = PackerState()
         self.mail: defaultdict[tuple[int, int], deque[tuple[int, _native.Knowledge]]] = defaultdict(deque)

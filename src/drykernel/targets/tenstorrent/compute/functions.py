@@ -34,6 +34,8 @@ class Function:
     """From the operands and their marks, for a function that does not look at every operand."""
     cuts: bool = False
     """The device stores the result with no rounding, which cuts it in a 16-bit Dst."""
+    draws: bool = False
+    """It takes a tile of uniform random numbers as its last argument."""
     declared: bool = True
     """False if the C++ function has a form of its own, and is written out in the headers."""
 
@@ -193,6 +195,14 @@ def _float_rows() -> Iterator[tuple[str, Function]]:
     masks = {"tiles": 2, "init": "mask_tile_init", "undefined": _unless_masked, "declared": False}
     yield named("mask", lambda x, mask: np.where(mask == 0, 0, x), type=BY_FORMAT, **masks)
     yield named("mask_posinf", lambda x, mask: np.where(mask == 0, np.inf, x), **masks)
+    random = {"scalars": 2, "draws": True, "declared": False}
+    yield named("rand", lambda lowest, span, drawn: lowest + span * drawn, tiles=0, cuts=True, **random)
+    yield named(
+        "dropout",
+        lambda x, share, scale, drawn: np.where(drawn < share, 0, x * scale),
+        init="dropout_kernel_init",
+        **random,
+    )
     yield named("fill", UNARY["identity"], tiles=0, scalars=1, type=BY_FORMAT, declared=False)
     yield "copy_dest_values", Function(UNARY["identity"], "copy_dest_values_init", type=BITS, declared=False)
 

@@ -26,7 +26,7 @@ _UNARY_HEADERS = """
     cbrt clamp comp eltwise_unary elu erf_erfc erfinv exp fill fmod gelu hardmish hardtanh i0 identity
     isinf_isnan left_shift lerp log1p logical_not logical_not_noti mac mish negative prelu rdiv recip relu
     remainder reverseops right_shift rounding rpow rsqrt rsub selu sfpu_split_includes shift snake_beta
-    softcap softplus sqrt tanh_derivative tanhshrink threshold trigonometry typecast where
+    softcap softplus sqrt tanh_derivative tanhshrink threshold trigonometry typecast where rand dropout
 """
 _LOW_LEVEL_HEADERS = """
     compute_kernel_api sfpi ckernel_sfpu ckernel_sfpu_copy_dest_values ckernel_sfpu_converter
@@ -72,7 +72,13 @@ SPELLINGS: dict[str, str] = {
 }
 """The other names of each function: those of other releases, and faster ways to the same result."""
 
-_INITS_WRITTEN_OUT = {"exp_tile_init", "fmod_tile_init", "remainder_tile_init"}
+_INITS_WRITTEN_OUT = {
+    "exp_tile_init",
+    "fmod_tile_init",
+    "remainder_tile_init",
+    "rand_tile_init",
+    "dropout_kernel_init",
+}
 _OTHER_INITS = {"typecast_tile_init", "cumsum_tile_init", "sfpu_reduce_init"}
 
 

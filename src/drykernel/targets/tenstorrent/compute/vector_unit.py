@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drykernel.core.findings import Kind, Severity
+from drykernel.core.session import current_session
 from drykernel.oracle.elementwise import REDUCTIONS
 from drykernel.targets.tenstorrent.compute import tiles
 from drykernel.targets.tenstorrent.compute.dst import check_index, held_section
@@ -51,6 +52,18 @@ def _init(thread: Processor, name: str, *parameters: int) -> None:
     engine.vector_inits[name] = parameters
     if name in NEEDS_CONSTANTS:
         engine.constants = (name, thread.site())
+
+
+def _seed(thread: Processor, name: str, seed: int, stream: int) -> None:
+    _init(thread, name)
+    thread.state.random.seed(stream << 32 | seed)
+    current_session().note(
+        "`rand_tile` and `dropout_tile` draw other numbers than the device's generator does"
+    )
+
+
+def _drawn(engine: Engine) -> Array:
+    return np.frombuffer(engine.random.randbytes(SIDE * SIDE * 4), np.uint32).reshape(SIDE, SIDE) / 2.0**32
 
 
 def _init_parameter(thread: Processor, name: str, default: int) -> int:
@@ -117,7 +130,8 @@ def _apply(
     scalars = np.array([word & 0xFFFFFFFF for word in arguments[function.tiles :]], np.uint32)
     with np.errstate(all="ignore"):
         numbers = [_numbers(tile.words, kind) for tile in operands]
-        result = np.asarray(function.compute(*numbers, *_numbers(scalars, kind)))
+        drawn = [_drawn(thread.state)] if function.draws else []
+        result = np.asarray(function.compute(*numbers, *_numbers(scalars, kind), *drawn))
         values = (
             operands[0].values if kind == BITS else _stored(thread.state, result, kind, cuts=function.cuts)
         )
@@ -283,6 +297,7 @@ def _lane_mask(bits: int) -> Mask:
 
 HANDLERS: dict[str, Handler] = {
     "sfpu_init": _init,
+    "sfpu_seed": _seed,
     "sfpu_init_parameter": _init_parameter,
     "sfpu_apply": _apply,
     "sfpu_typecast": _typecast,

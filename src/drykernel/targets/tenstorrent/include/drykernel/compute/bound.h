@@ -22,6 +22,9 @@ const ckernel::ThreadId drykernel::compute::this_thread = ckernel::PackThreadId;
 #define PACK(...)
 #endif
 
+// Kernels test for it with `defined`.
+#define DST_SYNC_MODE DST_SYNC_MODE
+
 // The older entry point is `namespace NAMESPACE { void MAIN { ... } }`.
 #define NAMESPACE drykernel_compute_kernel
 #define MAIN kernel_main()

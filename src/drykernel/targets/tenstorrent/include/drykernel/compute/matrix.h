@@ -68,7 +68,8 @@ namespace ckernel {
 // Copies and transposes
 
 template <auto...>
-void copy_init(uint32_t, uint32_t swaps_faces = 0, uint32_t transposes_within_faces = 0) {
+void copy_init(uint32_t, uint32_t swaps_faces = 0, uint32_t transposes_within_faces = 0,
+               engine::CallLine = 0) {
     engine::init("copy", bool(swaps_faces) + 2 * bool(transposes_within_faces));
 }
 
@@ -79,7 +80,7 @@ void copy_tile_to_dst_init_short_with_dt(uint32_t old_cb, uint32_t cb, uint32_t 
 }
 
 template <auto...>
-void unary_op_init_common(uint32_t in, uint32_t out) {
+void unary_op_init_common(uint32_t in, uint32_t out, engine::CallLine = 0) {
     compute_kernel_hw_startup(in, out);
     copy_init(in);
 }
@@ -95,7 +96,7 @@ void copy_block(uint32_t cb, uint32_t first_tile, uint32_t first_dst, uint32_t c
 }
 
 template <auto...>
-void transpose_init(uint32_t) {
+void transpose_init(uint32_t, engine::CallLine = 0) {
     engine::init("transpose");
 }
 
@@ -116,24 +117,24 @@ void transpose_block(uint32_t cb, uint32_t first_tile, uint32_t first_dst, uint3
 
 // Element-wise operations and broadcasts
 
-inline void binary_op_init_common(uint32_t a, uint32_t b, uint32_t out = 16) {
+inline void binary_op_init_common(uint32_t a, uint32_t b, uint32_t out = 16, engine::CallLine = 0) {
     compute_kernel_hw_startup(a, b, out);
     engine::unpack("unpack_init", "add", 0);
 }
 
 template <bool Full, EltwiseBinaryType Type>
-void binary_tiles_init(uint32_t, uint32_t, bool adds_to_dst = false) {
+void binary_tiles_init(uint32_t, uint32_t, bool adds_to_dst = false, engine::CallLine = 0) {
     if (Full) engine::unpack("unpack_init", engine::binary<Type, 0>(), 0);
     engine::math("math_init", engine::binary<Type, 0>(), adds_to_dst);
 }
 
 template <EltwiseBinaryType Type, BroadcastType Dim>
-void bcast_init(uint32_t, uint32_t) {
+void bcast_init(uint32_t, uint32_t, engine::CallLine = 0) {
     engine::init(engine::binary<Type, Dim>());
 }
 
 template <EltwiseBinaryType Type, BroadcastType Dim>
-void init_bcast(uint32_t a, uint32_t b, uint32_t out = 16) {
+void init_bcast(uint32_t a, uint32_t b, uint32_t out = 16, engine::CallLine = 0) {
     compute_kernel_hw_startup(a, b, out);
     bcast_init<Type, Dim>(a, b);
 }
@@ -145,7 +146,7 @@ void any_tiles_bcast(uint32_t a, uint32_t b, uint32_t tile_a, uint32_t tile_b, u
 }
 
 template <EltwiseBinaryType Type, EltwiseBinaryReuseDestType Reused>
-void binary_dest_reuse_tiles_init(uint32_t) {
+void binary_dest_reuse_tiles_init(uint32_t, engine::CallLine = 0) {
     engine::init(engine::reusing<Type, Reused>());
 }
 
@@ -155,16 +156,18 @@ void binary_dest_reuse_tiles(uint32_t cb, uint32_t tile, uint32_t dst) {
     engine::math("math_elementwise", engine::reusing<Type, Reused>(), dst);
 }
 
-#define DRYKERNEL_BROADCAST(name, Type, axis, Dim)                                                  \
-    inline void name##_bcast_##axis##_init(uint32_t a, uint32_t b) { bcast_init<Type, Dim>(a, b); } \
-    template <auto...>                                                                              \
-    void name##_tiles_bcast_##axis(uint32_t a, uint32_t b, uint32_t i, uint32_t j, uint32_t dst,    \
-                                   uint32_t row = 0) {                                              \
-        any_tiles_bcast<Type, Dim>(a, b, i, j, dst, row);                                           \
+#define DRYKERNEL_BROADCAST(name, Type, axis, Dim)                                               \
+    inline void name##_bcast_##axis##_init(uint32_t a, uint32_t b, engine::CallLine = 0) {       \
+        bcast_init<Type, Dim>(a, b);                                                             \
+    }                                                                                            \
+    template <auto...>                                                                           \
+    void name##_tiles_bcast_##axis(uint32_t a, uint32_t b, uint32_t i, uint32_t j, uint32_t dst, \
+                                   uint32_t row = 0) {                                           \
+        any_tiles_bcast<Type, Dim>(a, b, i, j, dst, row);                                        \
     }
 
 #define DRYKERNEL_BINARY(name, Type)                                                                  \
-    inline void name##_init(uint32_t, uint32_t, bool adds_to_dst = false) {                           \
+    inline void name##_init(uint32_t, uint32_t, bool adds_to_dst = false, engine::CallLine = 0) {     \
         engine::init(#name, 0, adds_to_dst);                                                          \
     }                                                                                                 \
     template <auto...>                                                                                \
@@ -181,7 +184,7 @@ void binary_dest_reuse_tiles(uint32_t cb, uint32_t tile, uint32_t dst) {
         any_tiles_bcast<Type, Dim>(a, b, i, j, dst, row);                                             \
     }                                                                                                 \
     template <EltwiseBinaryReuseDestType Reused>                                                      \
-    void name##_reuse_dest_init(uint32_t cb) {                                                        \
+    void name##_reuse_dest_init(uint32_t cb, engine::CallLine = 0) {                                  \
         binary_dest_reuse_tiles_init<Type, Reused>(cb);                                               \
     }                                                                                                 \
     template <EltwiseBinaryReuseDestType Reused, auto...>                                             \
@@ -222,7 +225,7 @@ void unary_bcast_uninit(uint32_t) {
 // Matrix products. in0 goes to SrcB, and in1 to SrcA.
 
 inline void matmul_block_init(uint32_t, uint32_t, uint32_t transposes = 0, uint32_t = 1, uint32_t = 1,
-                              uint32_t = 1) {
+                              uint32_t = 1, engine::CallLine = 0) {
     engine::init("matmul", transposes);
 }
 

@@ -12,7 +12,7 @@
 namespace ckernel {
 
 DRYKERNEL_REDUCTION
-void reduce_init(uint32_t, uint32_t, uint32_t) {
+void reduce_init(uint32_t, uint32_t, uint32_t, engine::CallLine = 0) {
     engine::init(engine::reduction<Pool, Dim>());
     engine::pack("pack_set_mask", engine::axes[Dim], true);
 }

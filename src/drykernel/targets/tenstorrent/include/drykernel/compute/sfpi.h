@@ -240,6 +240,32 @@ void _llk_math_eltwise_ternary_sfpu_params_(Function&& function, uint32_t a, uin
     sfpi::detail::on_faces(function, 0, mode, a, b, c, out, arguments...);
 }
 
+// The plain init prepares the SFPU's addressing, which here needs none. It may be given a kernel's own init.
+enum class SfpuType { unused };
+
+namespace ckernel {
+
+template <SfpuType, auto...>
+void llk_math_eltwise_unary_sfpu_init() {}
+
+template <SfpuType, auto..., class Function, class... Arguments>
+void llk_math_eltwise_unary_sfpu_init(Function&& init, Arguments&&... arguments) {
+    init(arguments...);
+}
+
+template <SfpuType Type, auto..., class... Arguments>
+void llk_math_eltwise_binary_sfpu_init(Arguments&&... arguments) {
+    llk_math_eltwise_unary_sfpu_init<Type>(arguments...);
+}
+
+}  // namespace ckernel
+
+#define SFPU_UNARY_INIT(type) ::ckernel::llk_math_eltwise_unary_sfpu_init<::SfpuType::type>()
+#define SFPU_BINARY_INIT SFPU_UNARY_INIT
+#define SFPU_UNARY_CALL_NO_TEMPLATE_ARGS(sync, wide, function, ...) \
+    _llk_math_eltwise_unary_sfpu_params_(::ckernel::sfpu::function, __VA_ARGS__)
+#define SFPU_BINARY_CALL_NO_TEMPLATE_ARGS(sync, wide, function, ...) \
+    _llk_math_eltwise_binary_sfpu_params_(::ckernel::sfpu::function, __VA_ARGS__)
 #define DRYKERNEL_UNWRAP(...) __VA_ARGS__
 #define SFPU_UNARY_CALL(sync, wide, function, options, ...) \
     _llk_math_eltwise_unary_sfpu_params_(::ckernel::sfpu::function<DRYKERNEL_UNWRAP options>, __VA_ARGS__)

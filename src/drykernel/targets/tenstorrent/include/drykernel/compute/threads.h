@@ -29,6 +29,9 @@ DRYKERNEL_INLINE void pack(const char* request, Arguments... arguments) {
 
 inline constexpr int no_cb = -1;
 
+// The last parameter of most inits, for the vendor's own diagnostics. Ours find the line by themselves.
+using CallLine = uint32_t;
+
 // The first of a call's template arguments that has type T. Releases differ on their order and number.
 template <class T>
 constexpr T option(T otherwise) {
@@ -101,6 +104,11 @@ inline uint32_t read_tile_value(uint32_t cb, uint32_t tile, uint32_t word) {
     return engine::from_unpack(
         [=] { return drykernel::call<const uint32_t*>("unpack_tile_address", cb, tile)[word]; });
 }
+
+// These wait for work that a thread has issued, which here is done by the time its call returns.
+inline void dummy_unpack(uint32_t) {}
+inline void dummy_pack(uint32_t) {}
+inline void tensix_sync() {}
 
 constexpr uint32_t get_operand_id(uint32_t cb) { return cb; }
 constexpr uint32_t get_output_id(uint32_t cb) { return cb; }

@@ -6,7 +6,7 @@
 namespace ckernel {
 
 template <auto...>
-void tilize_init(uint32_t, uint32_t, uint32_t out) {
+void tilize_init(uint32_t, uint32_t, uint32_t out, engine::CallLine = 0) {
     engine::init("tilize");
     pack_init(out);
 }
@@ -46,7 +46,7 @@ inline void tilize_uninit_with_dt(uint32_t old_in, uint32_t in, uint32_t out) {
 }
 
 template <auto...>
-void untilize_init(uint32_t) {
+void untilize_init(uint32_t, engine::CallLine = 0) {
     engine::init("untilize");
 }
 
@@ -71,7 +71,7 @@ void pack_untilize_dest_init(uint32_t out, uint32_t = FACE_R_DIM, uint32_t = TIL
 }
 
 template <auto...>
-void pack_untilize_init(uint32_t in, uint32_t out) {
+void pack_untilize_init(uint32_t in, uint32_t out, engine::CallLine = 0) {
     copy_init(in);
     pack_untilize_dest_init(out);
 }

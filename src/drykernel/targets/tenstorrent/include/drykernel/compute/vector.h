@@ -138,6 +138,24 @@ void typecast_tile(uint32_t dst) {
     engine::math("sfpu_typecast", dst, From, To);
 }
 
+inline void rand_tile_init(uint32_t seed = 0, uint32_t stream = 0) {
+    engine::math("sfpu_seed", "rand_tile_init", seed, stream);
+}
+
+inline void dropout_kernel_init(uint32_t seed = 0) {
+    engine::math("sfpu_seed", "dropout_kernel_init", seed, 0);
+}
+
+// The probability is a fraction of INT_MAX.
+inline void dropout_tile(uint32_t dst, uint32_t probability, uint32_t scale) {
+    engine::apply("dropout_tile", DataFormat::Float32, VectorMode::RC, dst, dst,
+                  engine::bits_of(probability / 0x1p31), scale);
+}
+
+inline void rand_tile(uint32_t dst, uint32_t lowest, uint32_t range) {
+    engine::apply("rand_tile", DataFormat::Float32, VectorMode::RC, dst, lowest, range);
+}
+
 inline void cumsum_tile(uint32_t dst, bool first = true) { engine::math("sfpu_cumulative_sum", dst, first); }
 
 template <PoolType Pool, DataFormat Format, ReduceDim Dim = REDUCE_COL, auto...>
