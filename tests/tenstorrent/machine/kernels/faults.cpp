@@ -1,4 +1,5 @@
 // Each case has one fault, or with `faulty()` false is its clean twin. Comments mark the guilty lines.
+// clang-format off
 #include "rig.h"
 
 static void drain_pipe() {
@@ -264,6 +265,21 @@ CASE(transfer_past_the_circular_buffer) {
     fetch_input();
     noc_async_write(scratch(), on_core(1, inbox(faulty())), PAGES * PAGE);  // error: out-of-bounds
     noc_async_write_barrier();
+}
+
+CASE(transfer_that_starts_past_the_last_circular_buffer) {
+    if (!reader()) return;
+    // Far from every CB and buffer, L1 is the kernel's own scratch memory.
+    noc_async_read_page(0, input(), faulty() ? inbox(PAGES + 1) : 0x80000);  // error: out-of-bounds
+    noc_async_read_barrier();
+}
+
+CASE(pointer_past_the_last_circular_buffer) {
+    if (reader()) words(inbox())[PAGES * WORDS - !faulty()] = 1;  // error: out-of-bounds
+}
+
+CASE(misaligned_store) {
+    if (reader()) *words(scratch() + (faulty() ? 2 : 4)) = 1;  // error: misaligned
 }
 
 CASE(pushes_that_step_over_the_end) {

@@ -206,7 +206,8 @@ CASE(padding_is_passed_on) {
 COPY(older_address_generators) {
     if (!reader()) return;
     const InterleavedAddrGen<true> plain{.bank_base_address = input_address(), .page_size = PAGE};
-    const InterleavedPow2AddrGen<true> power{.bank_base_address = input_address(), .log_base_2_of_page_size = 6};
+    const InterleavedPow2AddrGen<true> power{.bank_base_address = input_address(),
+                                             .log_base_2_of_page_size = 6};
     const InterleavedPow2AddrGenFast<true> fast_power{input_address(), 6};
     const InterleavedAddrGenFast<true, WORDS> fast{input_address(), PAGE, DataFormat::UInt32};
     noc_async_read(get_noc_addr(0, plain), scratch(0), PAGE);
@@ -214,7 +215,8 @@ COPY(older_address_generators) {
     noc_async_read_tile(2, fast, scratch(2));
     noc_async_read_page(3, fast_power, scratch(3));
     ASSERT(get_noc_addr_from_bank_id<true>(3, input_address()) == plain.get_noc_addr(3));
-    ASSERT(get_noc_addr(scratch()) == NOC_XY_ADDR(DYNAMIC_NOC_X(0, my_x[0]), DYNAMIC_NOC_Y(0, my_y[0]), scratch()));
+    ASSERT(get_noc_addr(scratch()) ==
+           NOC_XY_ADDR(DYNAMIC_NOC_X(0, my_x[0]), DYNAMIC_NOC_Y(0, my_y[0]), scratch()));
     noc_async_read_barrier();
     store_output(scratch());
 }
@@ -248,6 +250,8 @@ COPY(sharded_accessor) {
     ASSERT(tensor.get_aligned_page_size() == PAGE && tensor.dspec().rank() == 2);
     ASSERT(tensor.dspec().tensor_shape()[0] == 4 && tensor.dspec().shard_shape()[0] == 2);
     ASSERT(tensor.is_local_page(2) && !tensor.is_local_page(1) && tensor.is_local_shard(1));
+    auto second_shard = tensor.shard_pages(1).begin();
+    ASSERT(second_shard->page_id() == 2 && (second_shard += 1)->noc_addr() == tensor.get_noc_addr(3));
     noc_async_read_shard(0, tensor, scratch());
     for (const auto& page : tensor.pages(2)) noc_async_read(page.noc_addr(), scratch(page.page_id()), PAGE);
     noc_async_read_barrier();
@@ -257,30 +261,62 @@ COPY(sharded_accessor) {
     store_output(scratch());
 }
 
+CASE(lowest_level_writes) {
+    uint32_t ready = get_semaphore(READY), done = get_semaphore(DONE);
+    if (reader(0)) {
+        noc_async_read_set_trid(4);
+        noc_async_read_page(2, input(), scratch());
+        while (!ncrisc_noc_read_with_transaction_id_flushed(noc_index, 4)) riscv_wait(10);
+        clobber_all_memory();
+        ncrisc_noc_fast_write_any_len(noc_index, write_cmd_buf, scratch(), on_core(1, inbox()), PAGE,
+                                      NOC_UNICAST_WRITE_VC, false, false, 1, true);
+        noc_inline_dw_write_set_state(on_core(1, ready), 8);
+        noc_inline_dw_write_with_state(0);
+        noc_inline_dw_write_with_state<true, true, false, false, true>(9, done);
+        ncrisc_noc_fast_write_any_len(noc_index, write_cmd_buf, get_semaphore(ONE), on_cores(2, 2, ready), 4,
+                                      NOC_MULTICAST_WRITE_VC, true, false, 1, true, true);
+        noc_async_full_barrier();
+    } else if (reader(1)) {
+        Semaphore<>(SemaphoreBindingToken{READY, SemScope::LOCAL_NONATOMIC}).wait(8);
+        ASSERT(*words(inbox()) == first_word(2));
+        noc_semaphore_wait(semaphore(DONE), 9);
+    } else if (reader(2)) {
+        noc_semaphore_wait(semaphore(READY), 1);
+    }
+}
+
 CASE(accessors_in_a_tuple) {
     constexpr auto args = make_tensor_accessor_args_tuple<1, 0>();
     words(get_arg_addr(0))[1] = input_address();
     auto wrappers = make_abstract_tensor_accessor_wrappers(make_tensor_accessor_tuple(args, 1));
     TensorAccessor direct(tensor_accessor::make_interleaved_dspec<true>(), input_address(), PAGE);
-    ASSERT(wrappers[0].get_noc_addr(3) == input().get_noc_addr(3) && direct.get_noc_addr(3) == input().get_noc_addr(3));
+    ASSERT(wrappers[0].get_noc_addr(3) == input().get_noc_addr(3) &&
+           direct.get_noc_addr(3) == input().get_noc_addr(3));
 }
 
 CASE(arguments_and_numbers) {
     DeviceZoneScopedN("numbers");
     WAYPOINT("NUMS");
+    WATCHER_RING_BUFFER_PUSH(1);
+    asm volatile("fence" ::: "memory");
+    static_assert(get_ct_arg<1>() == 1 && cb_addr_shift == 0);
     static_assert(get_compile_time_arg_val(0) == 2 && get_named_compile_time_arg_val("answer") == 42);
     ASSERT(*words(get_common_arg_addr(1)) == output_address() && *words(get_arg_addr(1)) == 0);
-    ASSERT(get_relative_logical_x() == core() && get_absolute_logical_y() == 0 && get_relative_logical_y() == 0);
-    static_assert(align(33, 24) == 48 && align_power_of_2(33, 32) == 64 && is_power_of_2(8) && !is_power_of_2(0));
+    ASSERT(get_relative_logical_x() == core() && get_absolute_logical_y() == 0 &&
+           get_relative_logical_y() == 0);
+    static_assert(align(33, 24) == 48 && align_power_of_2(33, 32) == 64 && is_power_of_2(8) &&
+                  !is_power_of_2(0));
     ASSERT(bf16_to_fp32(0x3FC0) == 1.5f && fp32_to_bf16_truncate(1.01171875f) == 0x3F81);
     ASSERT(fp32_to_bf16(1.01171875f) == 0x3F82 && fp32_to_bf16(1.00390625f) == 0x3F80);
-    ASSERT(bfloat16_greater(0xBF80, 0xC000) && bfloat16_greater(0, 0xBF80) && !bfloat16_greater(0x3F80, 0x4000));
+    ASSERT(bfloat16_greater(0xBF80, 0xC000) && bfloat16_greater(0, 0xBF80) &&
+           !bfloat16_greater(0x3F80, 0x4000));
     ASSERT(float32_greater(0, NEG_INF_FLOAT32) && !float32_greater(NAN_FLOAT32, 0) && int32_greater(1, -1));
 }
 
 CASE(prints) {
     if (!reader(1)) return;
-    DPRINT << "x=" << 3 << ' ' << F32(1.5f) << ' ' << BF16(0x4000) << SETW(4) << HEX() << 255 << DEC() << ENDL();
+    DPRINT << "x=" << 3 << ' ' << F32(1.5f) << ' ' << BF16(0x4000) << SETW(4) << HEX() << 255 << DEC()
+           << ENDL();
     DPRINT("{} of {:.2f}\n", -1, 0.5f);
     DPRINT_DATA0(DPRINT << "old" << ENDL());
     DPRINT_DATA0("new {}\n", 1);
@@ -319,13 +355,16 @@ COPY(endpoints) {
     Noc noc;
     CoreLocalMem<uint32_t> memory(scratch());
     uint32_t shard = sharded().get_bank_base_address();
-    noc.async_read(AllocatorBank<AllocatorBankType::DRAM>(), memory, PAGE, {.bank_id = 0, .addr = input_address()}, {});
+    noc.async_read(AllocatorBank<AllocatorBankType::DRAM>(), memory, PAGE,
+                   {.bank_id = 0, .addr = input_address()}, {});
     noc.async_read(PrecomposedUnicastEndpoint(), memory + WORDS, PAGE, {input().get_noc_addr(1)}, {});
-    noc.async_read<NocOptions::TXN_ID>(UnicastEndpoint(), memory, PAGE, {x_of(1), my_y[0], shard}, {2 * PAGE}, NocOptVals{.trid = 2});
+    noc.async_read<NocOptions::TXN_ID>(UnicastEndpoint(), memory, PAGE, {x_of(1), my_y[0], shard}, {2 * PAGE},
+                                       NocOptVals{.trid = 2});
     noc.async_read_barrier<NocOptions::TXN_ID>({.trid = 2});
     ASSERT(noc.is_read_trid_flushed(2) && memory[2 * WORDS] == first_word(2));
     noc.set_async_read_state<NocOptions::DEFAULT, PAGE>(UnicastEndpoint(), PAGE, {x_of(1), my_y[0], 0});
-    noc.async_read_with_state<NocOptions::DEFAULT, PAGE>(UnicastEndpoint(), memory, 0, {.addr = shard + PAGE}, {3 * PAGE});
+    noc.async_read_with_state<NocOptions::DEFAULT, PAGE>(UnicastEndpoint(), memory, 0, {.addr = shard + PAGE},
+                                                         {3 * PAGE});
     noc.async_full_barrier();
     ASSERT(memory.get_address() == scratch() && *memory.get_unsafe_ptr() == 100);
     ASSERT(UnicastEndpoint().get_noc_unicast_addr(x_of(1), my_y[0], shard, 0) == sharded().get_noc_addr(2));
@@ -354,7 +393,8 @@ CASE(semaphore_objects) {
     uint32_t y = my_y[0];
     if (reader(0)) {
         fetch_input();
-        noc.async_write_multicast(CoreLocalMem<uint32_t>(scratch(3)), MulticastEndpoint(), PAGE, 2, {}, {x_of(1), y, x_of(2), y, inbox()});
+        noc.async_write_multicast(CoreLocalMem<uint32_t>(scratch(3)), MulticastEndpoint(), PAGE, 2, {},
+                                  {x_of(1), y, x_of(2), y, inbox()});
         noc.async_writes_flushed();
         one.relay_multicast(noc, ready, x_of(1), y, x_of(2), y, 2);
         done.down(4);

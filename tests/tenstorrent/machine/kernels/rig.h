@@ -30,7 +30,9 @@ inline uint64_t on_core(uint32_t x, uint32_t address) { return get_noc_addr(x_of
 inline uint64_t on_cores(uint32_t from, uint32_t to, uint32_t address) {
     return get_noc_multicast_addr(x_of(from), my_y[0], x_of(to), my_y[0], address);
 }
-inline volatile uint32_t* words(uint32_t address) { return reinterpret_cast<volatile tt_l1_ptr uint32_t*>(address); }
+inline volatile uint32_t* words(uint32_t address) {
+    return reinterpret_cast<volatile tt_l1_ptr uint32_t*>(address);
+}
 inline volatile uint32_t* semaphore(uint32_t id) { return words(get_semaphore(id)); }
 inline uint32_t scratch(uint32_t page = 0) { return get_write_ptr(SCRATCH) + page * PAGE; }
 inline uint32_t inbox(uint32_t page = 0) { return get_write_ptr(INBOX) + page * PAGE; }

@@ -9,6 +9,7 @@ from drykernel.core.faults import Action, Fault, FaultKind, Witness
 from drykernel.core.findings import Finding, Kind, Location, Severity
 from drykernel.core.session import current_session
 from drykernel.core.sites import site_at
+from drykernel.core.wording import counted
 from drykernel.targets.tenstorrent.arch import ARGS_BASE, ARGS_BYTES, L1_ALIGNMENT, SEMAPHORE_BASE, coord_text
 from drykernel.targets.tenstorrent.diagnose.names import Doer
 from drykernel.targets.tenstorrent.machine.transfers import DOUBTS
@@ -98,9 +99,9 @@ def _place(launch: Launch, fault: Fault) -> _Place:
     if (owner := device.l1.at(at)) is not None:
         return _Place("buffer", owner.title, f"byte {at - owner.address:,} of its part {on}")
     if SEMAPHORE_BASE <= at < ARGS_BASE:
-        return _Place("semaphore", f"semaphore {(at - SEMAPHORE_BASE) // L1_ALIGNMENT}", f"that {on}")
+        return _Place("semaphore", f"semaphore {(at - SEMAPHORE_BASE) // L1_ALIGNMENT}", f"its word {on}")
     if ARGS_BASE <= at < device.arch.l1_first_free:
-        return _Place("arguments", f"run-time argument {at % (ARGS_BYTES // 2) // 4}", f"that {on}")
+        return _Place("arguments", f"run-time argument {at % (ARGS_BYTES // 2) // 4}", f"its word {on}")
     return _Place("", "L1 outside every CB and buffer", f"address {at:#x} {on}")
 
 
@@ -116,7 +117,11 @@ def _race(launch: Launch, fault: Fault) -> _Race | None:
     both_write = Action.READ not in (first.action, second.action)
     done = "written twice" if both_write else "read and written"
     message = f"{place.name} is {done} with nothing to order the two"
-    notes, cure = [f"the first such place is {place.where}"], _CURES.get(place.sort, "")
+    extent = f"{counted(fault.num_bytes, 'byte')} race, starting at {place.where}"
+    notes, cure = (
+        [extent if fault.num_bytes > 1 else f"the race is at {place.where}"],
+        _CURES.get(place.sort, ""),
+    )
     locations = first.locations + second.locations
     if fault.kind == FaultKind.DOUBTFUL_RACE:
         message = f"{place.name} is used in an order that the NoC does not promise"
@@ -131,7 +136,7 @@ def _race(launch: Launch, fault: Fault) -> _Race | None:
                 locations = other.locations + transfer.locations + call
                 break
     severity = Severity.ERROR if fault.kind == FaultKind.RACE else Severity.WARNING
-    finding = Finding(Kind.RACE, severity, message, locations, tuple(notes), cure, fault.count, place.name)
+    finding = Finding(Kind.RACE, severity, message, locations, tuple(notes), cure, subject=place.name)
     return _Race(finding, (first.site, second.site), blamed)
 
 

@@ -97,8 +97,9 @@ def check_unallocated(processor: Processor, core: Core, address: int, size_bytes
     if address >= first_free:
         if device.l1.freed_at(address) is not None:
             in_no_buffer(processor, False, address, done)
-        if core.own_cbs and address == core.own_cbs[-1].end:
-            past_circular_buffer(processor, core, core.own_cbs[-1], address, size_bytes, done)
+        below = [cb for cb in core.own_cbs if cb.end <= address < cb.guard_end]
+        if below:
+            past_circular_buffer(processor, core, below[-1], address, size_bytes, done)
     elif layout.SEMAPHORE_BASE <= address < layout.SEMAPHORE_END:
         # A multicast's rectangle may hold cores that take no part in the program.
         if core.processors and done == "read" and size_bytes <= layout.L1_ALIGNMENT:

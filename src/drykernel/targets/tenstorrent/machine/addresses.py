@@ -13,7 +13,7 @@ from drykernel.targets.tenstorrent.arch import L1_ALIGNMENT, Coord
 from drykernel.targets.tenstorrent.diagnose import transfers as faults
 from drykernel.targets.tenstorrent.machine.buffers import Buffer
 from drykernel.targets.tenstorrent.machine.cores import Core
-from drykernel.targets.tenstorrent.machine.processor import Processor
+from drykernel.targets.tenstorrent.machine.processor import Handler, Processor
 
 OFFSET_BITS, COORD_BITS = 36, 6
 OFFSET_MASK = (1 << OFFSET_BITS) - 1
@@ -79,13 +79,17 @@ def buffer_at(processor: Processor, in_dram: int, base: int) -> Buffer:
 
 
 def buffer_property(processor: Processor, in_dram: int, base: int, name: str, number: int) -> int:
-    """What an accessor knows of its buffer. `number` is an axis or a shard."""
+    """What an accessor knows of its buffer. `number` is an axis, a shard, or a slot among all shards."""
     buffer = buffer_at(processor, in_dram, base)
     sharding = buffer.sharding
     if name == "page_bytes":
         return buffer.stride_bytes
     if sharding is None:
         processor.refuse(f"asking an interleaved accessor for its `{name}`")
+    if name == "shard_page":
+        shard_number, within = divmod(number, sharding.shard_volume)
+        lap, bank = divmod(shard_number, len(buffer.banks))
+        return buffer.page_at(bank, lap * sharding.shard_volume + within) & 0xFFFFFFFF
     lap, bank = divmod(number, len(buffer.banks))
     if name == "shard_address":
         return encode(buffer.banks[bank], base + lap * sharding.shard_volume * buffer.stride_bytes)
@@ -151,4 +155,8 @@ def multicast_cores(processor: Processor, noc: int, noc_address: int, *, loopbac
     return [core for core in cores if loopback or core is not processor.core]
 
 
-HANDLERS = {"page_address": page_address, "bank_address": bank_address, "buffer_property": buffer_property}
+HANDLERS: dict[str, Handler] = {
+    "page_address": page_address,
+    "bank_address": bank_address,
+    "buffer_property": buffer_property,
+}

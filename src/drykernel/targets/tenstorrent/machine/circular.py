@@ -14,10 +14,11 @@ from drykernel.core.findings import Kind, Severity
 from drykernel.core.scheduler import Signal
 from drykernel.core.wording import counted
 from drykernel.targets.tenstorrent.diagnose.names import host_location
-from drykernel.targets.tenstorrent.machine.processor import Processor, Role, Stall
+from drykernel.targets.tenstorrent.machine.processor import Handler, Processor, Role, Stall
 from drykernel.targets.tenstorrent.machine.program import CircularBufferSpec
 
 _COUNTER = 0xFFFF
+_MIN_GUARD_BYTES = 1024
 
 
 class Side:
@@ -48,6 +49,8 @@ class CircularBuffer:
         page = spec.formats[index]
         self.spec, self.index, self.address, self.size_bytes = spec, index, address, spec.size_bytes
         self.end = address + spec.size_bytes
+        self.guard_end = self.end + max(spec.size_bytes, _MIN_GUARD_BYTES)
+        """Unallocated L1 this close behind it is taken to be reached through its pointers, not as scratch."""
         self.page_bytes, self.data_format, self.tile = page.page_bytes, page.data_format, page.tile
         self.tile_bytes = page.data_format.tile_bytes(page.tile)
         self.num_pages = spec.size_bytes // page.page_bytes
@@ -249,7 +252,7 @@ def set_field(processor: Processor, index: int, name: str, value: int) -> None:
     (cb.read_pointers if name == "fifo_rd_ptr" else cb.write_pointers)[processor.role] = value
 
 
-HANDLERS = {
+HANDLERS: dict[str, Handler] = {
     "cb_reserve_back": reserve_back,
     "cb_push_back": push_back,
     "cb_wait_front": wait_front,

@@ -24,7 +24,7 @@ class Core:
         self.coord, self.virtual = coord, device.arch.virtual(coord)
         self.window = cxx.Window(device.arch.l1_bytes)
         self.storage = self.window.storage
-        self.words = memoryview(self.storage).cast("I")
+        self.words = self.storage.data.cast("I")
         self.region = device.memory.adopt(
             self.storage, f"L1 of core {coord_text(coord)}", "L1", defined=False
         )

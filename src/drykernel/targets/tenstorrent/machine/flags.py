@@ -12,7 +12,7 @@ from drykernel import cxx
 from drykernel.core.findings import Kind
 from drykernel.targets.tenstorrent.arch import L1_ALIGNMENT, SEMAPHORE_BASE, SEMAPHORE_END
 from drykernel.targets.tenstorrent.diagnose import transfers as faults
-from drykernel.targets.tenstorrent.machine.processor import Processor, Stall
+from drykernel.targets.tenstorrent.machine.processor import Handler, Processor, Stall
 from drykernel.targets.tenstorrent.machine.transfers import add_to_word
 
 
@@ -153,7 +153,7 @@ def polling(processor: Processor, _address: int, _size_bytes: int) -> int | Stal
     return processor.launch.poll(processor, False)
 
 
-HANDLERS = {
+HANDLERS: dict[str, Handler] = {
     "semaphore_wait": wait,
     "semaphore_set": set_word,
     "semaphore_add": add_locally,

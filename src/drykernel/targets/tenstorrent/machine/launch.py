@@ -233,7 +233,7 @@ class Launch:
                     for _ in range(burst):
                         name, arguments = resume(result)
                         answer = handlers[name](processor, *arguments)
-                        while type(answer) is Stall:
+                        while isinstance(answer, Stall):
                             processor.stall = answer
                             yield Wait(answer.ready, answer.signal)
                             processor.stall = None
@@ -252,6 +252,7 @@ class Launch:
         self._num_running -= 1
 
     def _run_to_the_end(self) -> None:
+        since = self.device.memory.native.now()
         while not self.scheduler.run_until(lambda: not self._num_running):
             self._round += 1
             if not self._land_some() and not self._paused:
@@ -262,6 +263,7 @@ class Launch:
         while self._land_some():
             pass
         races.report_faults(self)
+        endings.report_stray_stores(self, since)
         if self._num_running and not stopped:
             for processor in self.processors:
                 services.finish_printing(processor)

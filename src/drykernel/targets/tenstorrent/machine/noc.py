@@ -22,7 +22,7 @@ from drykernel.targets.tenstorrent.machine.addresses import (
     resolve,
 )
 from drykernel.targets.tenstorrent.machine.cores import Core
-from drykernel.targets.tenstorrent.machine.processor import Processor, Stall
+from drykernel.targets.tenstorrent.machine.processor import Handler, Processor, Stall
 from drykernel.targets.tenstorrent.machine.transfers import AFTER_MULTICAST, AFTER_WRITE, Path, Read, Write
 
 ANY_TRID = -1
@@ -151,30 +151,35 @@ def write(
 
 
 def _multicast_targets(
-    processor: Processor,
-    noc: int,
-    target: int,
-    size_bytes: int,
-    num_dests: int,
-    loopback: int,
-    *,
-    atomic: bool,
+    processor: Processor, noc: int, target: int, size_bytes: int, loopback: int
 ) -> tuple[list[Core], Pieces]:
     cores, address = multicast_cores(processor, noc, target, loopback=bool(loopback)), target & OFFSET_MASK
     for core in cores:
         check_l1(processor, core, address, size_bytes, "written")
-    if num_dests != len(cores):
-        processor.ports[noc].miscounts.setdefault(atomic, Miscount(processor.site(), num_dests, len(cores)))
     return cores, [(core.native, address, size_bytes) for core in cores]
 
 
+def _count_destinations(port: Port, num_dests: int, cores: list[Core], *, atomic: bool) -> None:
+    if num_dests != len(cores):
+        port.miscounts.setdefault(atomic, Miscount(port.processor.site(), num_dests, len(cores)))
+
+
 def multicast(
-    processor: Processor, noc: int, source: int, target: int, size_bytes: int, num_dests: int, loopback: int
+    processor: Processor,
+    noc: int,
+    source: int,
+    target: int,
+    size_bytes: int,
+    num_dests: int,
+    loopback: int,
+    posted: int,
 ) -> None:
     port = _port(processor, noc)
     if not _check_source(processor, source, target, size_bytes):
         return
-    cores, pieces = _multicast_targets(processor, noc, target, size_bytes, num_dests, loopback, atomic=False)
+    cores, pieces = _multicast_targets(processor, noc, target, size_bytes, loopback)
+    if not posted:
+        _count_destinations(port, num_dests, cores, atomic=False)
     if source == target & OFFSET_MASK and processor.core in cores:
         own = cores.index(processor.core)  # It would store what the memory already holds.
         del cores[own], pieces[own]
@@ -183,7 +188,7 @@ def multicast(
     if transfer.is_flag and processor.launch.device.arch.name == "blackhole":
         earlier = port.unflushed.get((path, port.write_trid))
         transfer.doubt = AFTER_MULTICAST if earlier is not None and not earlier.is_flag else 0
-    port.issue(transfer, False, ANY_TRID)
+    port.issue(transfer, posted, ANY_TRID)
 
 
 def _word(processor: Processor, target: int, what: str) -> tuple[Core, Pieces]:
@@ -235,9 +240,9 @@ def multicast_increment(
 ) -> None:
     port = _port(processor, noc)
     _check_word(processor, target, "an increment")
-    cores, pieces = _multicast_targets(processor, noc, target, 4, num_dests, False, atomic=True)
-    if posted:
-        port.miscounts.pop(True, None)
+    cores, pieces = _multicast_targets(processor, noc, target, 4, False)
+    if not posted:
+        _count_destinations(port, num_dests, cores, atomic=True)
     _issue_increment(port, port.path(_MULTICAST, _MULTICAST), cores, pieces, amount, posted)
 
 
@@ -289,7 +294,7 @@ def set_trid(processor: Processor, noc: int, trid: int, for_writes: int) -> None
         port.read_trid = trid
 
 
-HANDLERS = {
+HANDLERS: dict[str, Handler] = {
     "noc_read": read,
     "noc_write": write,
     "noc_multicast": multicast,

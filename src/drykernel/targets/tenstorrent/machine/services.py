@@ -14,7 +14,7 @@ from drykernel.core.wording import counted
 from drykernel.oracle.formats import number_format
 from drykernel.targets.tenstorrent.arch import ARGS_BASE, ARGS_BYTES
 from drykernel.targets.tenstorrent.diagnose.names import host_location
-from drykernel.targets.tenstorrent.machine.processor import Processor, Role
+from drykernel.targets.tenstorrent.machine.processor import Handler, Processor, Role
 
 _RISCS = ("BR", "NC", "TR0", "TR1", "TR2")
 _FIELD = re.compile(r"{{|}}|{(\d*)(?::([^{}]*))?}")
@@ -144,7 +144,7 @@ def finish_printing(processor: Processor) -> None:
         _emit(processor, "\n")
 
 
-HANDLERS = {
+HANDLERS: dict[str, Handler] = {
     "argument": argument,
     "argument_address": argument_address,
     "position": position,

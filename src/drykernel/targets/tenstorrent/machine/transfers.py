@@ -87,7 +87,7 @@ class Write:
         self.doubt = 0
         self.left: _native.Knowledge | None = None
         self.landed: _native.Knowledge | None = None
-        self.lander = path.lander
+        self.lander: _native.Actor = path.lander
 
     def leave(self) -> _native.Knowledge:
         while self.left is None:
@@ -104,7 +104,8 @@ class Path:
     def __init__(self, processor: Processor) -> None:
         self.processor = processor
         doer = Doer(processor.name, "NoC write")
-        self.sender, self.lander = processor.launch.hire(doer), processor.launch.hire(doer)
+        self.sender: _native.Actor = processor.launch.hire(doer)
+        self.lander: _native.Actor = processor.launch.hire(doer)
         self.unsent: deque[Write] = deque()
         self.unlanded: deque[Write] = deque()
         self.last_write: Write | None = None

@@ -49,17 +49,39 @@ class Page {
     uint32_t id_;
 };
 
-// A range of pages, and its own iterator.
+// A range of a tensor's pages or of one shard's, and its own iterator. It skips what pads a shard.
 template <class Accessor>
-struct Pages {
-    const Accessor& accessor;
-    uint32_t next, stop;
+class Pages {
+  public:
+    Pages(const Accessor& accessor, uint32_t first, uint32_t stop, int32_t shard = -1)
+        : accessor_(accessor), next_(first), stop_(stop), shard_(shard) {
+        *this += 0;
+    }
 
     Pages begin() const { return *this; }
-    Pages end() const { return {accessor, stop, stop}; }
-    Page operator*() const { return {accessor.get_noc_addr(next), next}; }
-    Pages& operator++() { return ++next, *this; }
-    bool operator==(const Pages& other) const { return next == other.next; }
+    Pages end() const { return {accessor_, stop_, stop_, shard_}; }
+    const Page& operator*() const { return page_; }
+    const Page* operator->() const { return &page_; }
+    Pages& operator++() { return *this += 1; }
+    bool operator==(const Pages& other) const { return next_ == other.next_; }
+
+    Pages& operator+=(uint32_t count) {
+        for (next_ = std::min(next_ + count, stop_); next_ < stop_; ++next_) {
+            int32_t id = next_;
+            if (shard_ >= 0)
+                id = accessor_.dspec().ask("shard_page", shard_ * accessor_.dspec().shard_volume() + next_);
+            if (id < 0) continue;
+            page_ = {accessor_.get_noc_addr(id), uint32_t(id)};
+            break;
+        }
+        return *this;
+    }
+
+  private:
+    Accessor accessor_;
+    uint32_t next_, stop_;
+    int32_t shard_;
+    Page page_{0, 0};
 };
 
 }  // namespace tensor_accessor
@@ -99,6 +121,11 @@ class TensorAccessor {
 
     tensor_accessor::Pages<TensorAccessor> pages(uint32_t first = 0, uint32_t stop = 0, uint8_t = 0) const {
         return {*this, first, stop || Spec::is_interleaved ? stop : dspec().tensor_volume()};
+    }
+
+    tensor_accessor::Pages<TensorAccessor> shard_pages(uint32_t shard, uint32_t first = 0, uint32_t stop = 0,
+                                                       uint8_t = 0) const {
+        return {*this, first, stop ? stop : dspec().shard_volume(), int32_t(shard)};
     }
 
     uint32_t bank_base_address, page_size;

@@ -59,6 +59,15 @@ auto get_noc_addr(uint32_t page, const Generator& generator, uint32_t offset = 0
     return generator.get_noc_addr(page, offset, noc);
 }
 
+template <class T>
+constexpr bool has_page_size_v = requires(T generator) {
+    generator.page_size;
+};
+template <class T>
+constexpr bool has_get_aligned_page_size_v = requires(T generator) {
+    generator.get_aligned_page_size();
+};
+
 namespace tensix {
 
 inline uint64_t page_address(bool in_dram, bool sharded, uint32_t base, uint32_t page_bytes, uint32_t page) {

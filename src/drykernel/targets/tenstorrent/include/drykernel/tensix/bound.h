@@ -8,13 +8,15 @@ constexpr uint32_t get_ct_arg() {
 }
 #define get_compile_time_arg_val(index) get_ct_arg<index>()
 
+#ifdef COMPILE_FOR_TRISC
+constexpr uint32_t cb_addr_shift = 4;
+#else
+constexpr uint32_t cb_addr_shift = 0;
+#endif
+
 namespace tensix {
 
-#ifdef COMPILE_FOR_TRISC
-const uint32_t CB_ADDRESS_SHIFT = 4;
-#else
-const uint32_t CB_ADDRESS_SHIFT = 0;
-#endif
+const uint32_t CB_ADDRESS_SHIFT = cb_addr_shift;
 
 // Not constexpr, so that a constant expression that reaches it fails with this name in its message.
 inline uint32_t the_host_has_not_set_this_named_compile_time_argument() {

@@ -94,6 +94,7 @@ T get_common_arg_val(int index) {
 
 // Caches and time are not modelled, so these have nothing to do.
 inline void invalidate_l1_cache() {}
+inline void clobber_all_memory() {}
 inline void riscv_wait(uint32_t) {}
 #define WAYPOINT(...)
 #define WATCHER_RING_BUFFER_PUSH(...)

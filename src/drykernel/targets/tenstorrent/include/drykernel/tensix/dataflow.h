@@ -12,6 +12,12 @@
 #include "semaphore_object.h"
 // clang-format on
 
+namespace ckernel {
+inline void mailbox_write(uint8_t, uint32_t) {
+    drykernel::call("refuse", "a mailbox between a data-movement processor and a compute thread");
+}
+}  // namespace ckernel
+
 namespace experimental {
 using ::AllocatorBank;
 using ::AllocatorBankType;

@@ -29,11 +29,11 @@ constexpr int ANY_TRID = -1;
 // What a `set_state` call leaves in a command buffer for the `with_state` calls that follow.
 struct Command {
     uint64_t remote;
-    uint32_t size, channel;
+    uint32_t size, channel, value;
 
     uint64_t at(uint32_t address) const { return remote >> 32 << 32 | address; }
 };
-inline Command read_state[NUM_NOCS], write_state[NUM_NOCS];
+inline Command read_state[NUM_NOCS], write_state[NUM_NOCS], inline_state[NUM_NOCS];
 
 inline void write(uint8_t noc, uint32_t source, uint64_t target, uint32_t size, uint32_t channel, bool posted,
                   int trid = ANY_TRID) {
@@ -41,8 +41,8 @@ inline void write(uint8_t noc, uint32_t source, uint64_t target, uint32_t size, 
 }
 
 inline void multicast(uint8_t noc, uint32_t source, uint64_t target, uint32_t size, uint32_t num_dests,
-                      bool loopback) {
-    drykernel::call("noc_multicast", noc, source, target, size, num_dests, loopback);
+                      bool loopback, bool posted = false) {
+    drykernel::call("noc_multicast", noc, source, target, size, num_dests, loopback, posted);
 }
 
 inline void wait_for_word(volatile uint32_t* word, uint32_t value, bool at_least) {
@@ -184,6 +184,35 @@ void noc_inline_dw_write(uint64_t target, uint32_t value, uint8_t bytes = 0xF, T
     drykernel::call("noc_inline_write", noc, target, value, bytes, channel, posted);
 }
 
+// Here a command's `size` holds the bytes of the word that are written.
+template <bool = false, bool = false>
+void noc_inline_dw_write_set_state(uint64_t target, uint32_t value = 0, uint8_t bytes = 0xF, uint8_t = 0,
+                                   TENSIX_NOC, TENSIX_CHANNEL) {
+    tensix::inline_state[noc] = {target, bytes, channel, value};
+}
+
+template <bool new_address = false, bool = true, bool posted = false, bool new_core = false,
+          bool new_value = false, InlineWriteDst = InlineWriteDst::DEFAULT>
+void noc_inline_dw_write_with_state(uint32_t value, uint32_t address = 0, uint8_t = 0, TENSIX_NOC) {
+    tensix::Command& state = tensix::inline_state[noc];
+    if (new_address) state.remote = state.at(address);
+    if (new_core) state.remote = get_noc_addr_helper(address, uint32_t(state.remote));
+    if (new_value) state.value = value;
+    drykernel::call("noc_inline_write", noc, state.remote, state.value, state.size, state.channel, posted);
+}
+
+// The call below all writes, which kernels use for what the others do not offer, such as a posted multicast.
+template <uint8_t = DM_DEDICATED_NOC, bool with_trid = false, bool = false>
+void ncrisc_noc_fast_write_any_len(uint32_t noc, uint32_t, uint32_t source, uint64_t target, uint32_t size,
+                                   uint32_t channel, bool to_many, bool, uint32_t num_dests, bool,
+                                   bool posted = false, uint32_t trid = 0) {
+    if (to_many) {
+        tensix::multicast(noc, source, target, size, num_dests, false, posted);
+    } else {
+        tensix::write(noc, source, target, size, channel, posted, with_trid ? trid : tensix::ANY_TRID);
+    }
+}
+
 // Barriers
 
 inline void noc_async_read_barrier(TENSIX_NOC) { drykernel::call("noc_read_barrier", noc, tensix::ANY_TRID); }
@@ -205,6 +234,11 @@ inline void noc_async_write_barrier_with_trid(uint32_t trid, TENSIX_NOC) {
 }
 inline void noc_async_write_flushed_with_trid(uint32_t trid, TENSIX_NOC) {
     drykernel::call("noc_writes_flushed", noc, trid, false);
+}
+// A poll may find that the reads have landed, and here it always does.
+inline bool ncrisc_noc_read_with_transaction_id_flushed(uint32_t noc, uint32_t trid) {
+    noc_async_read_barrier_with_trid(trid, noc);
+    return true;
 }
 inline void noc_async_full_barrier(TENSIX_NOC) {
     noc_async_read_barrier(noc);

@@ -175,8 +175,9 @@ class Noc {
         drykernel::call("noc_writes_flushed", id_, trid(options, values),
                         has_flag(options, NocOptions::POSTED));
     }
-    // The reads may have landed by now, so the answer is always yes.
-    bool is_read_trid_flushed(uint32_t id) const { return noc_async_read_barrier_with_trid(id, id_), true; }
+    bool is_read_trid_flushed(uint32_t id) const {
+        return ncrisc_noc_read_with_transaction_id_flushed(id_, id);
+    }
 };
 
 namespace tensix {

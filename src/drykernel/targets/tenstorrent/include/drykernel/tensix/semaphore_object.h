@@ -1,10 +1,18 @@
 // The `Semaphore` object of a data-movement kernel.
 #pragma once
 
+// A scope chooses among the mechanisms of later chips. These two have only one.
+enum class SemScope : uint8_t { LOCAL_NONATOMIC, DM_LOCAL_CACHED, EXTERNAL, COMPUTE_ATOMIC };
+struct SemaphoreBindingToken {
+    uint32_t id;
+    SemScope scope;
+};
+
 template <ProgrammableCoreType = ProgrammableCoreType::TENSIX>
 class Semaphore {
   public:
     explicit Semaphore(uint32_t id) : address_(get_semaphore(id)) {}
+    explicit Semaphore(SemaphoreBindingToken token) : Semaphore(token.id) {}
 
     uint32_t value() const { return *word(); }
     void set(uint32_t value) { noc_semaphore_set(word(), value); }
