@@ -1,6 +1,6 @@
 // A 4x4 add on one core, through a reader, a compute and a writer kernel. Run it from this folder:
 //
-//   drykernel run add_4x4.cpp --once '#3'
+//   drykernel run add_4x4.cpp --once sum
 //   drykernel run add_4x4.cpp -- closed      the twin that reads after closing the mesh
 #include <tt-metalium/bfloat16.hpp>
 #include <tt-metalium/distributed.hpp>

@@ -77,7 +77,7 @@ buffers = [
     for index in (0, 1, 16)
 ]
 
-drykernel.expect(total, expected, once=True)
+drykernel.expect("total", expected, once=True)
 ttnn.generic_op([a, b, total], ttnn.ProgramDescriptor(kernels=kernels, semaphores=[], cbs=buffers))
 result = ttnn.from_device(total).to_numpy().astype(np.float64)
 print(f"sum of the result: {result.sum():.0f}, expected: {expected.sum():.0f}")

@@ -53,9 +53,14 @@ def _instruction_span(file: str, code: CodeType, offset: int) -> Span:
 def user_frame(frame: FrameType | None = None) -> FrameType | None:
     """The innermost frame of the user's, from `frame` (by default the caller) outwards."""
     frame = frame or sys._getframe(1)
-    while frame is not None and not is_user_file(frame.f_code.co_filename):
+    while frame is not None and (not is_user_file(frame.f_code.co_filename) or _is_generated(frame)):
         frame = frame.f_back
     return frame
+
+
+def _is_generated(frame: FrameType) -> bool:
+    """The methods that `dataclass` writes for our classes have no file, only our module's globals."""
+    return frame.f_code.co_filename == "<string>" and not is_user_file(frame.f_globals.get("__file__") or "")
 
 
 def caller_span() -> Span | None:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 
 from drykernel.targets.tenstorrent.arch import Coord
 from drykernel.targets.tenstorrent.machine.buffers import Sharding
 
-Rectangle = tuple[int, int, int, int]
+Rectangle = Sequence[int]
 """First x and y, then last x and y."""
 
 

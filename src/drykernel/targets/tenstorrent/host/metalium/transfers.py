@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from drykernel.core.findings import Finding, Kind, Location, Severity
 from drykernel.core.session import current_session
 from drykernel.cxx import Fiber
-from drykernel.oracle.formats import number_format
+from drykernel.targets.tenstorrent.host.elements import read_as
 from drykernel.targets.tenstorrent.host.metalium.devices import Devices
 from drykernel.targets.tenstorrent.host.metalium.handles import at, request, stop
 from drykernel.targets.tenstorrent.host.metalium.pending_reads import PendingReads
@@ -60,15 +60,16 @@ class Transfers:
         blocking: int,
     ) -> None:
         device, buffer = self._operands(fiber, queue, handle, offset, size)
-        dtype = number_format(element).dtype
-        if any(count % dtype.itemsize for count in (offset, size, buffer.size_bytes)):
-            dtype = np.dtype(np.uint8)
+        item_bytes = 2 if element == "bfloat16" else np.dtype(element).itemsize
+        if buffer.page_bytes % item_bytes:
+            element, item_bytes = "uint8", 1
         if 0 <= room < size:
             _report_short_vector(fiber, buffer, room, size, uploading=False)
             size = room
         target = _host_bytes(fiber, address, size)
-        part = slice(offset // dtype.itemsize, (offset + size) // dtype.itemsize)
-        readback = device.queue.read(buffer, fiber.span(), bool(blocking), dtype, lambda flat: flat[part])
+        part = slice(offset // item_bytes, (offset + size) // item_bytes)
+        seen_as = read_as(element, lambda flat: flat[part])
+        readback = device.queue.read(buffer, fiber.span(), bool(blocking), *seen_as)
         target[:] = readback.data[offset : offset + size]
         if blocking:
             self._pending.complete(device)

@@ -1,4 +1,4 @@
-"""The module that programs get as `ttnn`: `generic_op` and the calls around it. All else is refused by name."""
+"""What programs get as `ttnn`: `generic_op` and the calls around it. All else is refused by name."""
 
 # ruff: noqa: F401
 

@@ -166,7 +166,7 @@ def num_cores_to_corerangeset(
 def split_work_to_cores(
     core_grid: CoreRangeSet | CoreCoord, units_to_divide: int, row_wise: bool = False
 ) -> tuple[int, CoreRangeSet, CoreRangeSet, CoreRangeSet, int, int]:
-    """The number of cores used, those cores, two groups of them, and the units for each core of each group."""
+    """How many cores are used, those cores, two groups of them, and the units for a core of each group."""
     grid = whole_grid(core_grid)
     if units_to_divide == 0:
         return 0, CoreRangeSet(), CoreRangeSet(), CoreRangeSet(), 0, 0

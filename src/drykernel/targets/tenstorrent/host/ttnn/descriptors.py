@@ -42,11 +42,6 @@ def _words(values: Iterable[Any], what: str) -> list[int]:
     return words
 
 
-def _here() -> Any:
-    """A field for the line that makes a descriptor."""
-    return field(default_factory=caller_span, init=False, repr=False, compare=False)
-
-
 class _Column(defaultdict[int, list[int]]):
     def __setitem__(self, y: int, values: Iterable[int]) -> None:
         super().__setitem__(y, _words(values, "run-time arguments"))
@@ -168,7 +163,7 @@ class KernelDescriptor:
     common_runtime_args: Sequence[int] = ()
     opt_level: KernelBuildOptLevel | None = None
     config: object = None
-    span: Span | None = _here()
+    span: Span | None = field(default_factory=caller_span, init=False, repr=False, compare=False)
     SourceType: ClassVar[Any] = SourceType
 
     def __post_init__(self) -> None:
@@ -220,7 +215,7 @@ class CBDescriptor:
     format_descriptors: Sequence[CBFormatDescriptor] = ()
     tensor: Tensor | None = field(default=None, init=False, repr=False)
     address_offset: int = field(default=0, init=False)
-    span: Span | None = _here()
+    span: Span | None = field(default_factory=caller_span, init=False, repr=False, compare=False)
 
 
 def cb_descriptor_from_sharded_tensor(
@@ -261,7 +256,7 @@ class SemaphoreDescriptor:
     core_type: CoreType = CoreType.WORKER
     core_ranges: CoreRangeSet = field(default_factory=CoreRangeSet)
     initial_value: int = 0
-    span: Span | None = _here()
+    span: Span | None = field(default_factory=caller_span, init=False, repr=False, compare=False)
 
 
 def _semaphore(given: SemaphoreDescriptor) -> program.SemaphoreSpec:

@@ -7,15 +7,14 @@ import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from drykernel.oracle.formats import NumberFormat, number_format
 from drykernel.targets.tenstorrent.arch import aligned
 from drykernel.targets.tenstorrent.data_formats import DataFormat
+from drykernel.targets.tenstorrent.host import elements
 from drykernel.targets.tenstorrent.host.grids import TensorMemoryLayout, sharding
 from drykernel.targets.tenstorrent.host.ttnn.cores import CoreGrid, CoreRangeSet, coords_of, whole_grid
 from drykernel.targets.tenstorrent.host.ttnn.refusals import refuse
@@ -156,9 +155,17 @@ class TensorSpec:
         if self.dtype.value.is_block_float and self.tile != Tile():
             refuse("a block-float tensor with tiles smaller than 32x32")
 
-    @cached_property
-    def number_format(self) -> NumberFormat:
-        return number_format(self.dtype.value.name)
+    @property
+    def element(self) -> str:
+        """The name of its number format."""
+        return self.dtype.name.lower()
+
+    def encoded(self, values: NDArray[Any], pad_value: float = 0) -> NDArray[np.uint8]:
+        """Its pages, end to end."""
+        return elements.encode(self.element, self.stored(values, pad_value))
+
+    def decoded(self, data: NDArray[np.uint8]) -> NDArray[Any]:
+        return self.logical(elements.decode(self.element, data))
 
     @property
     def page_shape(self) -> tuple[int, int]:
@@ -201,7 +208,7 @@ class TensorSpec:
     def stored(self, values: NDArray[Any], pad_value: float = 0) -> NDArray[Any]:
         """The values in the order of storage, with padding."""
         *batch, height, width = self._matrices
-        padded = np.full((*batch, *self._padded_matrix), pad_value, values.dtype)
+        padded = np.full((*batch, *self._padded_matrix), pad_value, np.result_type(values, pad_value))
         padded[..., :height, :width] = values.reshape(self._matrices)
         if self.layout is Layout.TILE:
             padded = padded.reshape(self._digits).transpose(0, 3, 1, 4, 2, 5)

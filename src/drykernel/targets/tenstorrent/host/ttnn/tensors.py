@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from drykernel.core.errors import InvalidInputError
 from drykernel.core.session import active_sessions, current_session
 from drykernel.core.spans import caller_span
-from drykernel.oracle.formats import number_format
+from drykernel.targets.tenstorrent.host.elements import read_as
 from drykernel.targets.tenstorrent.host.names import variable_at
 from drykernel.targets.tenstorrent.host.ttnn.devices import MeshDevice, machine_of
 from drykernel.targets.tenstorrent.host.ttnn.refusals import Partial, refuse, refuse_options
@@ -53,7 +53,7 @@ class Tensor(Partial):
     _buffer: Buffer | None = None
 
     def __init__(self, tensor: Any, *args: Any, **options: Any) -> None:
-        """`Tensor(array, data_type, device, layout, mem_config)`, or `Tensor(list, shape, data_type, layout, ...)`."""
+        """From an array, or from a flat list and a shape. The two forms order their arguments differently."""
         names = ["data_type", "device", "layout", "mem_config", "tile"]
         if isinstance(tensor, list):
             names = ["shape", "data_type", "layout", "device", "mem_config", "tile"]
@@ -92,7 +92,8 @@ class Tensor(Partial):
         return f"#{buffer_of(self).number}"
 
     def __repr__(self) -> str:
-        return f"ttnn.Tensor({self._host_values()}, shape={self.shape}, dtype={self.dtype}, layout={self.layout})"
+        values = self.to_numpy() if self._buffer is None else f"<in {self._buffer.title}>"
+        return f"ttnn.Tensor({values}, shape={self.shape}, dtype={self.dtype}, layout={self.layout})"
 
     def get_dtype(self) -> DataType:
         return self.dtype
@@ -149,11 +150,20 @@ class Tensor(Partial):
         refuse_options("from_device", cq_id=cq_id)
         if not blocking:
             refuse("`blocking=False` of `ttnn.from_device`")
-        return _on_host(self.spec, self._host_values()) if self._buffer else self
+        return _on_host(self.spec, self.to_numpy()) if self._buffer else self
 
     def to_numpy(self) -> NDArray[Any]:
         """NumPy has no bfloat16 and no block floats, so those come as float32."""
-        return self._host_values(np.float32 if self.spec.number_format.is_float else None)
+        if self._buffer is None:
+            return np.array(self._values)
+        queue, span, spec = machine_of(self._device).queue, caller_span(), self.spec
+        values = np.empty(self.shape, np.float32 if "float" in spec.element else spec.element)
+        if self.dtype.value.is_block_float:
+            readback = queue.read(self._buffer, span)
+        else:
+            readback = queue.read(self._buffer, span, True, *read_as(spec.element, spec.logical), host=values)
+        values[...] = spec.decoded(readback.data)
+        return values
 
     def to_list(self) -> Any:
         return self.to_numpy().tolist()
@@ -161,24 +171,8 @@ class Tensor(Partial):
     def to_torch(self) -> Any:
         return to_torch(self)
 
-    def _host_values(self, dtype: Any = None) -> NDArray[Any]:
-        numbers = self.spec.number_format
-        values = np.empty(self.shape, dtype or numbers.dtype)
-        if self._buffer is None:
-            values[...] = self._values
-            return values
-        queue, span = machine_of(self._device).queue, caller_span()
-        if self.dtype.value.is_block_float:
-            readback = queue.read(self._buffer, span)
-        else:
-            readback = queue.read(
-                self._buffer, span, dtype=numbers.dtype, arrange=self.spec.logical, host=values
-            )
-        values[...] = self.spec.logical(numbers.decode(readback.data))
-        return values
-
     def _upload(self, values: NDArray[Any], pad_value: float) -> None:
-        data = self.spec.number_format.encode(self.spec.stored(values, pad_value))
+        data = self.spec.encoded(values, pad_value)
         machine_of(self._device).queue.write(buffer_of(self), data, caller_span())
 
 
@@ -186,24 +180,10 @@ def _refuse_operator(name: str) -> None:
     setattr(Tensor, f"__{name}__", lambda *_: refuse(f"the operator `__{name}__` of `ttnn.Tensor`"))
 
 
-for _name in [
-    "add",
-    "radd",
-    "sub",
-    "rsub",
-    "mul",
-    "rmul",
-    "truediv",
-    "rtruediv",
-    "matmul",
-    "neg",
-    "lt",
-    "le",
-    "gt",
-    "ge",
-    "getitem",
-    "setitem",
-]:
+for _name in ("add", "sub", "mul", "truediv", "matmul"):
+    _refuse_operator(_name)
+    _refuse_operator(f"r{_name}")
+for _name in ("neg", "lt", "le", "gt", "ge", "getitem", "setitem"):
     _refuse_operator(_name)
 
 
@@ -248,20 +228,13 @@ def _on_device(spec: TensorSpec, device: MeshDevice) -> Tensor:
     return tensor
 
 
-def _as_numpy(data: Any) -> NDArray[Any]:
-    if type(data).__module__.partition(".")[0] != "torch":
-        return np.asarray(data)
-    if str(data.dtype) == "torch.bfloat16":
-        return np.asarray(data.detach().float().numpy(), number_format("bfloat16").dtype)
-    return np.asarray(data.detach().numpy())
-
-
-def _rounded(values: NDArray[Any], spec: TensorSpec, pad_value: float) -> NDArray[Any]:
-    numbers = spec.number_format
-    if spec.dtype.value.is_block_float:  # Values share an exponent with their neighbours in storage.
-        return spec.logical(numbers.decode(numbers.encode(spec.stored(values.astype(np.float32), pad_value))))
-    with np.errstate(invalid="ignore", over="ignore"):
-        return values.astype(np.float32 if numbers.is_float else np.int64).astype(numbers.dtype)
+def _as_numpy(data: Any) -> tuple[NDArray[Any], str]:
+    """The values, and the name of their type."""
+    is_torch = type(data).__module__.partition(".")[0] == "torch"
+    if str(getattr(data, "dtype", "")).endswith("bfloat16"):
+        return np.asarray(data.detach().float() if is_torch else data, np.float32), "bfloat16"
+    values = np.asarray(data.detach() if is_torch else data)
+    return values, values.dtype.name
 
 
 def from_torch(
@@ -279,17 +252,17 @@ def from_torch(
 ) -> Tensor:
     """It takes a NumPy array too."""
     refuse_options("from_torch", mesh_mapper=mesh_mapper, cq_id=cq_id)
-    values = _as_numpy(tensor)
+    values, type_name = _as_numpy(tensor)
     if spec is None:
         if dtype is None:
-            name = _INFERRED.get(values.dtype.name, values.dtype.name.upper())
+            name = _INFERRED.get(type_name, type_name.upper())
             if name not in DataType.__members__:
                 raise TypeError(f"ttnn has no type for {values.dtype}; give a `dtype`")
             dtype = DataType[name]
         tiled = dtype in (DataType.BFLOAT8_B, DataType.BFLOAT4_B)
         layout = layout or (Layout.TILE if tiled else Layout.ROW_MAJOR)
         spec = TensorSpec(Shape(values.shape), dtype, layout, memory_config or MemoryConfig(), tile or Tile())
-    made = _on_host(spec, _rounded(values, spec, pad_value or 0), pad_value or 0)
+    made = _on_host(spec, spec.decoded(spec.encoded(values, pad_value or 0)), pad_value or 0)
     return made if device is None else to_device(made, device, spec.memory_config)
 
 
@@ -319,7 +292,7 @@ def to_device(
     if tensor.device() is device:
         return tensor
     moved = _on_device(replace(tensor.spec, memory_config=memory_config or tensor.spec.memory_config), device)
-    moved._upload(tensor._host_values(), tensor._pad_value)
+    moved._upload(tensor.to_numpy(), tensor._pad_value)
     return moved
 
 
@@ -332,14 +305,14 @@ def copy_host_to_device_tensor(host_tensor: Tensor, device_tensor: Tensor, cq_id
     for name in ("shape", "dtype", "layout"):
         if getattr(host_tensor, name) != getattr(device_tensor, name):
             raise RuntimeError(f"the host's tensor and the device's differ in their {name}")
-    device_tensor._upload(host_tensor._host_values(), host_tensor._pad_value)
+    device_tensor._upload(host_tensor.to_numpy(), host_tensor._pad_value)
 
 
 def _changed(tensor: Tensor, **changes: Any) -> Tensor:
     spec = replace(tensor.spec, **{name: value for name, value in changes.items() if value is not None})
     if spec == tensor.spec:
         return tensor
-    return from_torch(tensor._host_values(), spec=spec, device=tensor.device())
+    return from_torch(tensor.to_numpy(), spec=spec, device=tensor.device())
 
 
 def to_layout(
