@@ -174,6 +174,7 @@ void bind_fibers(nb::module_& module) {
              "stack_bytes"_a, "is_main"_a)
         .def("resume", &resume, "result"_a.none() = nb::none())
         .def("site", &site_of)
+        .def("state", [](const BoundFiber& self) { return self.waiting_state(); })
         .def("bytes_at", &bytes_at)
         .def("throw", [](BoundFiber& self, std::string message) { self.exception = std::move(message); })
         .def("close", [](BoundFiber& self) { self.close(); })

@@ -133,6 +133,13 @@ void Fiber::check_in(Caller caller) {
     caller_ = before;
 }
 
+void Fiber::spin_on_nothing(Caller caller) {
+    checker.settle();
+    request.name = "@spinning";
+    request.kinds = "";
+    ask(Event::request, caller);
+}
+
 void Fiber::exit(int exit_status, bool destructs) {
     if (destructs) library->destruct();
     checker.settle();
@@ -206,6 +213,14 @@ uint32_t Fiber::site_at(Caller caller) {
         if (auto site = known_site()) return *site;
         leave(Event::new_site);
     }
+}
+
+uint64_t Fiber::waiting_state() const {
+    uint64_t hash = 0;
+    if (over_) return hash;
+    auto* end = reinterpret_cast<const uint64_t*>(stack_top_);
+    for (auto* word = static_cast<const uint64_t*>(saved_); word < end; ++word) hash = mixed(hash, *word);
+    return mixed(hash, running.num_stores);
 }
 
 uint64_t Fiber::state_of(Caller caller) const {

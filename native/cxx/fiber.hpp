@@ -53,6 +53,8 @@ class Fiber {
     Event run();
     void close();
     bool is_over() const { return over_; }
+    // A hash of the stack of a waiting fiber, which holds its registers too.
+    uint64_t waiting_state() const;
     // The site of where it stands, if that has a number yet. Otherwise `trace` is ready for `name_site`.
     std::optional<uint32_t> known_site();
     void name_site(uint32_t number) { library->image->sites[site_key_] = number; }
@@ -63,6 +65,7 @@ class Fiber {
     uint32_t site_at(Caller caller);
     // Lets Python see to its signals. It changes no schedule.
     void check_in(Caller caller);
+    void spin_on_nothing(Caller caller);
     [[noreturn]] void exit(int exit_status, bool destructs);
     [[noreturn]] void halt(Stop why, Caller caller);
     // For when frame pointers may not lead to the library, as from within the C library.

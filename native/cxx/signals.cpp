@@ -62,6 +62,15 @@ Registers registers_of(void* context) {
 #endif
 }
 
+bool jumps_to_itself(uintptr_t instruction) {
+#if defined(__x86_64__)
+    auto* code = reinterpret_cast<const uint8_t*>(instruction);
+    return code[0] == 0xEB && code[1] == 0xFE;
+#else
+    return *reinterpret_cast<const uint32_t*>(instruction) == 0x14000000;
+#endif
+}
+
 bool near_stack(uintptr_t address) {
     return running.stack.holds(address) || running.stack.start - address <= OVERFLOW_REACH_BYTES;
 }
@@ -84,7 +93,7 @@ void on_crash(int number, siginfo_t* info, void* context) {
         if (fiber->window->is_shown()) return;
     }
     if (number == SIGSEGV && near_stack(address) && !running.stack.holds(address))
-        fiber->halt_unwinding({Cause::stack_overflow, {int64_t(running.stack.size)}, {}});
+        fiber->halt_unwinding({Cause::stack_overflow, {int64_t((running.stack.size + 4095) & ~4095)}, {}});
     Stop stop{Cause::signal, {number, int64_t(address)}, {}};
     if (number == SIGSEGV && address == at.instruction && running.stack.holds(at.stack)) {
         // A call through a wild pointer: there is no code to unwind from, but the return address is fresh.
@@ -110,10 +119,12 @@ void on_timer(int, siginfo_t*, void* context) {
     int error = errno;
     Registers at = registers_of(context);
     // Other code may hold a lock that Python needs, or be halfway through shadow memory.
-    if (fiber->library->has_code_at(at.instruction))
-        fiber->check_in({at.frame, at.instruction + 1});
-    else
+    if (!fiber->library->has_code_at(at.instruction))
         arm(RETRY_NANOSECONDS);
+    else if (jumps_to_itself(at.instruction))
+        fiber->spin_on_nothing({at.frame, at.instruction + 1});
+    else
+        fiber->check_in({at.frame, at.instruction + 1});
     errno = error;
 }
 

@@ -130,3 +130,9 @@ def test_an_endless_loop_can_be_interrupted_and_says_where_it_stands(bench, mark
     finally:
         signal.signal(signal.SIGPROF, before)
     assert seen == [(True, line)]
+
+
+def test_a_loop_that_does_nothing_spins_on_nothing(bench, marked):
+    fiber = bench.start("idle")
+    assert [fiber.resume(0)[0], fiber.resume(), fiber.resume()] == ["runs", *[(cxx.SPINNING, ())] * 2]
+    assert marked(fiber.span()) == "idle"

@@ -51,8 +51,22 @@ class Binary:
     def variables(self) -> list[Variable]:
         return self._symbols.variables()
 
-    def calls(self) -> dict[int, tuple[str, set[int | str]]] | None:
+    @functools.cached_property
+    def _calls(self) -> dict[int, list[tuple[int, str]]]:
         return self._symbols.calls()
+
+    def reached_from(self, offset: int) -> set[str] | None:
+        """The symbols that the function there may call, however indirectly. None if that cannot be told."""
+        if offset not in self._calls:
+            return None
+        seen, waiting, symbols = {offset}, [offset], set()
+        for function in waiting:
+            for target, symbol in self._calls.get(function, ()):
+                symbols.add(symbol)
+                if target not in seen:
+                    seen.add(target)
+                    waiting.append(target)
+        return symbols
 
     def add_site(self, trace: Sequence[int]) -> int:
         """For fibers: number the place that these calls lead to."""

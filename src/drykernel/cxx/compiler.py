@@ -30,9 +30,11 @@ _COMMON = """
     -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer -fno-optimize-sibling-calls -fstack-clash-protection
     -fno-strict-aliasing -fno-finite-loops -ffp-contract=off -U_FORTIFY_SOURCE -fdiagnostics-color=never
 """
-_GCC = (
-    "-fno-gnu-unique -fno-ipa-icf -fno-diagnostics-show-caret -fdiagnostics-column-unit=byte -fmax-errors=10"
-)
+# The last flag gives a line to a loop with nothing in it.
+_GCC = """
+    -fno-gnu-unique -fno-ipa-icf -fno-diagnostics-show-caret -fdiagnostics-column-unit=byte -fmax-errors=10
+    -gstatement-frontiers
+"""
 # The last flag names the functions that were inlined.
 _CLANG = """
     -fno-caret-diagnostics -ferror-limit=10 -Wno-c++11-narrowing -fno-delete-null-pointer-checks

@@ -24,7 +24,10 @@ RETURNED = "@returned"
 STOPPED = "@stopped"
 """(): it cannot go on. `Fiber.finding` says why."""
 SPINNING = "@spinning"
-"""(address, size, address, size...): it will re-read these volatile words until one of them changes."""
+"""(address, size, address, size...): it will re-read these volatile words until one of them changes.
+
+With no words, it is in a loop that does nothing, and never leaves it.
+"""
 POLLING = "@polling"
 """(address, size): it re-reads a volatile word, but may give up by itself. Others should get a turn."""
 FLAG_LOAD = "@flag-load"

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import hashlib
+import json
 import os
 import re
 import subprocess
@@ -12,7 +14,9 @@ from dataclasses import dataclass
 
 from drykernel.core.spans import Span
 from drykernel.cxx.compiler import Compiler, environment
+from drykernel.cxx.inputs import CACHE, digest
 
+_NAMED = re.compile(r"\b([0-9a-f]+) <([\w.$]+)(?:@[^>+]*)?>")
 _MAX_READERS = 8
 _END = 2**64 - 1
 """No code lies there. Its answer marks the end of the one before it."""
@@ -55,27 +59,27 @@ class Symbols:
         # A function's statics bear its signature, or with clang's C linkage a number.
         return [Variable(name.rpartition(")::")[2], int(at, 16), int(size, 16)) for at, size, name in rows]
 
-    def calls(self) -> dict[int, tuple[str, set[int | str]]] | None:
-        """For the offset of each function: its symbol, and what it calls or takes the address of.
+    def calls(self) -> dict[int, list[tuple[int, str]]]:
+        """For the offset of each function: the offset and symbol of all that it calls or names.
 
-        That is an offset for a function of this library, and else a symbol. None without binutils.
+        Empty without binutils.
         """
+        key = digest("calls", hashlib.sha256(self._elf).hexdigest())
+        if (known := CACHE.load(key)) is not None:
+            return dict(json.loads(known))
         if (objdump := self._compiler.tool("objdump")) is None:
-            return None
+            return {}
         with self._as_file() as (path, descriptor):
             command = [objdump, "--disassemble", "--no-show-raw-insn", path]
             listing = subprocess.run(command, capture_output=True, pass_fds=[descriptor], env=environment())
-        parts = re.split(r"(?m)^([0-9a-f]+) <(.+)>:$", os.fsdecode(listing.stdout))
-        return {
-            int(start, 16): (
-                symbol,
-                {
-                    name if outside else int(at, 16)
-                    for at, name, outside in re.findall(r"([0-9a-f]+) <([\w.$]+)(@[^>+]*)?>", code)
-                },
-            )
-            for start, symbol, code in zip(parts[1::3], parts[2::3], parts[3::3], strict=True)
-        } or None
+        parts = re.split(r"(?m)^([0-9a-f]+) <.+>:$", os.fsdecode(listing.stdout))
+        calls = {
+            int(start, 16): [(int(at, 16), name) for at, name in sorted(set(_NAMED.findall(code)))]
+            for start, code in zip(parts[1::2], parts[2::2], strict=True)
+        }
+        if calls:
+            CACHE.store(key, json.dumps(list(calls.items())).encode())
+        return calls
 
     @contextlib.contextmanager
     def _as_file(self) -> Iterator[tuple[str, int]]:

@@ -90,7 +90,7 @@ class Report:
     """The program's own; minus the signal's number if one ended it."""
     subject: Subject = Subject.RUN
     demands: tuple[str, ...] = ()
-    """The command's `--expect`, `--once`, `-I` and `-D` options, as words."""
+    """The command's `--expect` and `--once` options, and those for C++, as words."""
     num_sources: int = 1
     """How many words of `command` are the program's files."""
 

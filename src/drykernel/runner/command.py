@@ -130,7 +130,8 @@ def _run(request: Request) -> Report:
         report._problems.append(failures.our_bug(f"drykernel could not start in {reason}"))
     for reason in sorted(unchecked.values()):
         report._session.note(f"a process was not checked, because drykernel could not start in {reason}")
-    report.demands = (*request.demands.words(), *flags.words())
+    chosen = ("--target", request.target) if is_cxx and request.target else ()
+    report.demands = (*request.demands.words(), *chosen, *flags.words())
     report.num_sources = len(request.programs)
     account_for(expectations, report)
     merge.warn_if_nothing_was_checked(report, report._session, targets)
@@ -145,6 +146,11 @@ def _checked_program(programs: Sequence[str], targets: Sequence[Target]) -> str:
         raise InvalidInputError(
             f"a program is one {' or '.join(suffixes)} file, and its arguments go after `--`:\n"
             f"drykernel run {program} -- {' '.join(programs[1:])}"
+        )
+    if strays := [path for path in programs[1:] if not path.endswith(cxx_programs.SUFFIXES)]:
+        raise InvalidInputError(
+            f"{strays[0]} is no C++ source file; headers are found through `-I DIR`, "
+            "and the program's own arguments go after `--`"
         )
     for path in programs:
         try:

@@ -35,11 +35,6 @@ def target_of(sources: Sequence[str], flags: CompilerFlags, offered: Sequence[Ta
     for source in sources:
         if source.endswith(".cu"):
             raise UnsupportedError(f"CUDA C++ programs, such as {source}, are not modelled")
-        if not source.endswith(SUFFIXES):
-            raise InvalidInputError(
-                f"{source} is no C++ source file; headers are found through `-I DIR`, "
-                "and the program's own arguments go after `--`"
-            )
     front_ends = {target: target.cxx for target in offered if target.cxx is not None}
     if len(offered) == 1:
         if not front_ends:

@@ -119,6 +119,10 @@ ENTRY escape() {
 }
 
 // clang-format off
+ENTRY idle() {
+    count();
+    while (true) {}  // idle
+}
 ENTRY loop() {
     for (volatile unsigned turn = 0;; turn = turn + 1) {}  // loop
 }
