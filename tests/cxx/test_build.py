@@ -170,3 +170,19 @@ def test_without_a_fit_compiler_it_says_how_to_install_one(write, tmp_path, monk
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(InvalidInputError, match=f"{text}\n.*apt install g"):
         cxx.compile_all([cxx.Unit(cxx.Recipe(), (write("main.cpp", ""),))])
+
+
+def test_unroll_counts_that_only_newer_compilers_take_are_dropped(recipe, write):
+    source = """
+        template <int N> int sum() {
+            int total = 0;
+            #pragma GCC unroll(N)
+            for (int i = 0; i < N; ++i) total += i;
+            #pragma GCC unroll 0
+            for (int i = 0; i < N; ++i) total += i;
+            return total;
+        }
+        DRYKERNEL_EXPORT void go() { acme::deepest(sum<4>()); }
+    """
+    fiber = cxx.Fiber(cxx.compile_all([cxx.Unit(recipe, (write("main.cpp", source),))])[0].load(), "go")
+    assert (fiber.resume(), fiber.span().line) == (("nested", (12,)), 10)

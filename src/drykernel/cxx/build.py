@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import tempfile
 import time
 from collections.abc import Sequence
@@ -17,6 +18,9 @@ from drykernel.cxx.inputs import CACHE, GENERATED, Inputs, Ownership
 from drykernel.cxx.jobs import Outcome, Steps, run_side_by_side
 from drykernel.cxx.preludes import Prelude, define_lines, prelude_for
 from drykernel.cxx.units import Unit
+
+_UNROLL = re.compile(rb"(?m)^[ \t]*#pragma (GCC )?unroll\b.*$")
+_UNROLL_ERROR = re.compile(r"#pragma GCC unroll|invalid value '0'; must be positive")
 
 _binaries: dict[str, tuple[Inputs, Binary]] = {}
 
@@ -111,11 +115,26 @@ class _Build:
         folder.mkdir(exist_ok=True)
         source = folder / f"{number}.cpp"
         source.write_bytes(os.fsencode(self.texts[number]))
-        outcome = yield [
-            *(self._compiler.path, *self.prelude.flags, "-include", str(self.prelude.header)),
+        command = [self._compiler.path, *self.prelude.flags]
+        reading = [
             *(f"-I{each}" for each in self._search),
-            *("-c", str(source), "-o", f"{source}.o", "-MD", "-MT", "out", "-MF", f"{source}.d"),
+            str(source),
+            "-MD",
+            "-MT",
+            "out",
+            "-MF",
+            f"{source}.d",
         ]
+        header = ["-include", str(self.prelude.header)]
+        outcome = yield [*command, *header, *reading, "-c", "-o", f"{source}.o"]
+        if outcome.status and _UNROLL_ERROR.search(outcome.output):
+            # Vendors' compilers take counts that older ones refuse, and unrolling changes no meaning.
+            expanded = source.with_suffix(".ii")
+            header = self._compiler.flags_to_preprocess(header)
+            outcome = yield [*command, *header, *reading, "-E", "-o", str(expanded)]
+            if not outcome.status:
+                expanded.write_bytes(_UNROLL.sub(b"", expanded.read_bytes()))
+                outcome = yield [*command, str(expanded), "-c", "-o", f"{source}.o"]
         if outcome.status:
             self._failures[number] = outcome
             return

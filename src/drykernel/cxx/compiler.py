@@ -38,7 +38,7 @@ _GCC = """
 # The last flag names the functions that were inlined.
 _CLANG = """
     -fno-caret-diagnostics -ferror-limit=10 -Wno-c++11-narrowing -fno-delete-null-pointer-checks
-    -fdebug-info-for-profiling
+    -Wno-invalid-constexpr -fdebug-info-for-profiling
 """
 _CHECKED = "-fno-builtin-memcpy -fno-builtin-memmove -fno-builtin-memset"
 _CHECKED_GCC = """
@@ -73,6 +73,12 @@ class Compiler:
             flags.append("-fms-extensions" if self.is_clang else "-fpermissive")
         folders = (f"-I{folder.absolute()}" for folder in (INCLUDE_DIR, *recipe.include_dirs))
         return [*" ".join(flags).split(), *folders, *recipe.flags]
+
+    def flags_to_preprocess(self, include: list[str]) -> list[str]:
+        """For `-include HEADER` under `-E`. Only g++ can leave a note there to use the precompiled one."""
+        if self.is_clang:
+            return [word for flag in include for word in ("-Xclang", flag)]
+        return [*include, "-fpch-preprocess"]
 
     def link_flags(self, recipe: Recipe) -> list[str]:
         """No sanitizer is named, so none of their libraries is linked: the hooks are ours."""
