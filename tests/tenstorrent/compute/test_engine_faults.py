@@ -131,6 +131,11 @@ FAULTS = {
         "deadlock error",
         "tile_regs_acquire();",
     ),
+    "release_dst_after_the_release": (
+        f"{COPYING} {COPY} release_dst(); {COPY}",
+        "misuse warning",
+        "release_dst();",
+    ),
     "second_release": (
         f"{COPYING} {COPY} tile_regs_release(); {COPY}",
         "misuse warning",

@@ -302,6 +302,15 @@ void fields() {
         dst_reg[n] = setsgn(setexp(x, 127), 1) + int32_to_float(exexp(x), 0) + addexp(x, 2);
     }
 }
+void conversions() {
+    for (int n = 0; n < 8; ++n) {
+        vFloat x = dst_reg[n], low = 2.0f, high = 3.0f * x;
+        vFloat exponent = convert<vFloat>(exexp(x, ExponentMode::Biased), RoundMode::Nearest);
+        vec_min_max(high, low);
+        vFloat whole = int32_to_float(float_to_uint8(x, 0) + lz(exman(x, MantissaMode::ImplicitOne)), 0);
+        dst_reg[n] = convert<vFloat16b>(clamp(x, 2.0f, 4.0f) + 0.001f) + exponent + whole + low;
+    }
+}
 void number_lanes() { dst_reg[3] = int32_to_float(vConstTileId, 0) + 100.0f; }
 namespace ckernel::sfpu {
 template <int Factor>
@@ -326,6 +335,11 @@ for call, function, data in (
     (
         "_llk_math_eltwise_unary_sfpu_params_(fields, 0)",
         lambda x, y, z: -2 * math.frexp(x)[0] + math.frexp(x)[1] - 1 + 4 * x,
+        POSITIVE,
+    ),
+    (
+        "_llk_math_eltwise_unary_sfpu_params_(conversions, 0)",
+        lambda x, y, z: min(max(x, 2), 4) + math.frexp(x)[1] + 126 + int(x + 0.5) + 8 + 3 * x,
         POSITIVE,
     ),
     (

@@ -7,7 +7,7 @@ acquire of it. After a missing call has been reported, the kernel goes on as if 
 from __future__ import annotations
 
 from drykernel.core.findings import Kind, Location, Severity
-from drykernel.core.wording import counted
+from drykernel.core.wording import counted, place
 from drykernel.targets.tenstorrent.compute.engine import Engine, Section, Turn
 from drykernel.targets.tenstorrent.machine.processor import Handler, Processor, Role, Stall
 
@@ -65,6 +65,18 @@ def _last_end(thread: Processor, turn: Turn) -> list[Location]:
     return [thread.at(label, turn.ended_at)] if turn.done else []
 
 
+def _report_stray_end(thread: Processor, turn: Turn) -> None:
+    """A commit or a release of nothing. Both halves of one `release_dst` make one finding."""
+    notes = [f"it was last given up at {place(thread.span(turn.ended_at))}"] if turn.done else []
+    thread.report(
+        Kind.MISUSE,
+        Severity.WARNING,
+        "Dst is given up by a thread that does not hold it",
+        f"{'committed' if thread.role is Role.MATH else 'released'} by {thread.name}",
+        notes=[*notes, "the call is ignored; on the device it may put math and pack out of step", _ORDER],
+    )
+
+
 def _counts(engine: Engine) -> str:
     return (
         f"so far {counted(engine.math_turn.done, 'commit')} and {counted(engine.pack_turn.done, 'release')}"
@@ -94,6 +106,9 @@ def _acquire(math: Processor) -> Stall | None:
 def _commit(math: Processor) -> Stall | None:
     engine: Engine = math.state
     turn = engine.math_turn
+    if turn.done and not turn.holds:
+        _report_stray_end(math, turn)
+        return None
     section = held_section(math, "committed")
     if isinstance(section, Stall):
         return section
@@ -128,17 +143,7 @@ def _release(pack: Processor) -> None:
     engine: Engine = pack.state
     turn = engine.pack_turn
     if not turn.holds:
-        pack.report(
-            Kind.MISUSE,
-            Severity.WARNING,
-            "Dst is released twice" if turn.done else "Dst is released without `tile_regs_wait`",
-            f"released by {pack.name}, which does not hold it",
-            also=_last_end(pack, turn),
-            notes=[
-                "this release is ignored; on the device it may clear a section that math is filling",
-                _ORDER,
-            ],
-        )
+        _report_stray_end(pack, turn)
         return
     section = engine.sections[turn.done % len(engine.sections)]
     section.tiles = [None] * engine.capacity

@@ -150,9 +150,19 @@ detail::Integers<T> abs(const detail::Integers<T>& x) {
 inline vInt exexp_nodebias(const vFloat& x) {
     return (detail::bits(x) & detail::exponent_bits) >> detail::exponent_shift;
 }
-inline vInt exexp(const vFloat& x) { return exexp_nodebias(x) - detail::exponent_bias; }
+
+enum class ExponentMode { Unbiased, Biased };
+enum class MantissaMode { FractionOnly, ImplicitOne };
+
+inline vInt exexp(const vFloat& x, ExponentMode mode = ExponentMode::Unbiased) {
+    return exexp_nodebias(x) - (mode == ExponentMode::Biased ? 0 : detail::exponent_bias);
+}
 inline vInt exman9(const vFloat& x) { return detail::bits(x) & detail::mantissa_bits; }
 inline vInt exman8(const vFloat& x) { return exman9(x) | (detail::mantissa_bits + 1); }
+
+inline vInt exman(const vFloat& x, MantissaMode mode = MantissaMode::FractionOnly) {
+    return mode == MantissaMode::ImplicitOne ? exman8(x) : exman9(x);
+}
 
 inline vFloat setexp(const vFloat& x, const vUInt& exponent) {
     return detail::with_field(x, detail::exponent_bits, exponent << detail::exponent_shift);
@@ -195,6 +205,25 @@ inline vFloat min(const vFloat& a, const vFloat& b) {
 }
 inline vFloat max(const vFloat& a, const vFloat& b) {
     return detail::each<vFloat>([](float x, float y) { return y < x ? x : y; }, a, b);
+}
+
+inline vFloat clamp(const vFloat& x, const vFloat& low, const vFloat& high) { return min(max(x, low), high); }
+
+enum class RoundMode { Nearest };
+
+// Floats with the precision of bfloat16.
+struct vFloat16b : vFloat {};
+
+template <class To, class From>
+To convert(const From& x, RoundMode = RoundMode::Nearest) {
+    constexpr bool from_floats = std::is_convertible_v<From, vFloat>;
+    static_assert(__is_same(To, vFloat16b) ? from_floats : __is_same(To, vFloat) && !from_floats,
+                  "this `sfpi::convert` is not modelled");
+    if constexpr (from_floats) {
+        return {reinterpret<vFloat>(float_to_fp16b(x))};
+    } else {
+        return detail::each<vFloat>([](auto number) { return float(number); }, x);
+    }
 }
 
 template <class Vector>
