@@ -52,6 +52,12 @@ void without_a_mesh() {
     EnqueueProgram(queue, program, false);
     EnqueueReadSubBuffer(queue, to, part, BufferRegion(page_bytes, page_bytes), true);
     TT_FATAL(part.size() == 16 && part[0] == 16 + 10, "");
+
+    // The kernel's scratch page still holds the last page that it copied.
+    const uint32_t scratch = device->allocator()->get_base_allocator_addr(HalMemType::L1);
+    detail::WriteToDeviceL1(device, core, scratch, Words{7});
+    detail::ReadFromDeviceL1(device, core, scratch, 8, part);
+    TT_FATAL(part == Words({7, 241 + 10}), "{}", part);
     CloseDevice(device);
 }
 
@@ -97,7 +103,7 @@ int main(int, char** argv) {
     ReadShard(queue, result, to, origin, false);  // marks: freed early_read early_event early_upload
     if (name == "early_event") EventSynchronize(too_early);
     if (name == "early_read" || name == "early_event")
-        fmt::println("{}", +result[3]);                                   // marks: early_read early_event
+        fmt::println("{}", result[3]);                                    // marks: early_read early_event
     if (name == "early_upload") WriteShard(queue, from, result, origin);  // marks: early_upload
     name == "event" ? EventSynchronize(queue.enqueue_record_event_to_host()) : Finish(queue);
     TT_FATAL(result == counting(2), "the result begins with {}", result[0]);

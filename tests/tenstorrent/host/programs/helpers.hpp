@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <tt-metalium/bfloat16.hpp>
+#include <tt-metalium/bfloat8.hpp>
 #include <tt-metalium/tilize_utils.hpp>
 #include <tt-metalium/work_split.hpp>
 
@@ -56,6 +57,13 @@ inline void numbers() {
     PRINTS("96 16 1536 32 3072", "{} {} {} {} {}", tiles[16], tiles[256], tiles[512], tiles[1024],
            tiles[3072]);
     TT_FATAL(untilize_nfaces(tiles, 64, 96) == matrix, "");
+
+    // A value shares its exponent with its row of a face, and no other.
+    std::vector<float> tile(1024, 0.25f);
+    tile[0] = 64;
+    tile = unpack_bfp8_tiles_into_float_vec(pack_as_bfp8_tiles(ttsl::make_const_span(tile), true, false),
+                                            true, false);
+    PRINTS("64 0 0.25 0.25", "{} {} {} {}", tile[0], tile[15], tile[16], tile[32]);
 }
 
 inline void splits() {

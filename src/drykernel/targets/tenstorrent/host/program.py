@@ -20,8 +20,8 @@ _INCLUDE = Path(__file__).parent / "include"
 _UNMODELLED_NAMES = (
     "Ethernet\\w*|Eth|Global(?:Semaphore|CircularBuffer)|CreateGlobal\\w+|SubDevice\\w*|SystemMesh|Shape2?D?"
     "|\\w*Trace(?:Capture|Id)?|\\w*Profiler\\w*|\\w*Descriptor|BufferDistributionSpec|\\w*HostBuffer|Event"
-    "|(?:Enqueue|Assign|Update)[A-Z]\\w+|(?:WriteTo|ReadFrom)Device\\w+|Get(?:CircularBuffer|Current|PCIe)\\w+"
-    "|CreateDevices|CreateDeviceMinimal|SetRootDir|(?:un)?pack_\\w*bfp\\w+|Hal[A-Z]\\w+|Zone[A-Z]\\w+|ttnn"
+    "|(?:Enqueue|Assign|Update)[A-Z]\\w+|(?:WriteTo|ReadFrom)DeviceDRAM\\w+|Get(?:CircularBuffer|Current|PCIe)\\w+"
+    "|CreateDevices|CreateDeviceMinimal|SetRootDir|Hal[A-Z]\\w+|Zone[A-Z]\\w+|ttnn"
     "|select_\\w+_corerangeset|split_work_to_cores_\\w+|find_max_divisor|get_max_cores_\\w+"
     "|grid_to_cores_with_noop|merge_num_sticks_to_read|equal_within_n_sig_figs"
 )

@@ -1,4 +1,4 @@
-"""Requests that move data between the host's memory and a buffer."""
+"""Requests that move data between the host's memory and the device's, or pack it for that."""
 
 from __future__ import annotations
 
@@ -6,11 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drykernel.core.findings import Finding, Kind, Location, Severity
+from drykernel.core.memory import View
 from drykernel.core.session import current_session
 from drykernel.cxx import Fiber
+from drykernel.oracle import block_floats
+from drykernel.targets.tenstorrent.arch import Coord, coord_text
 from drykernel.targets.tenstorrent.host.elements import read_as
 from drykernel.targets.tenstorrent.host.metalium.devices import Devices
-from drykernel.targets.tenstorrent.host.metalium.handles import at, request, stop
+from drykernel.targets.tenstorrent.host.metalium.handles import at, refuse, request, stop
 from drykernel.targets.tenstorrent.host.metalium.pending_reads import PendingReads
 from drykernel.targets.tenstorrent.machine.buffers import Buffer
 from drykernel.targets.tenstorrent.machine.device import Device
@@ -82,6 +85,27 @@ class Transfers:
         message = "a read of a whole `MeshBuffer` must block: Metalium throws on this call"
         stop(fiber, Kind.MISUSE, message, "pass `true`, or use `ReadShard` and then `Finish`")
 
+    @request
+    def write_l1(self, fiber: Fiber, queue: int, x: int, y: int, address: int, data: bytes) -> None:
+        device = self._devices.device(fiber, queue)
+        view = _l1(fiber, device, (x, y), address, len(data))
+        device.setter.write(view, fiber.site(), np.frombuffer(data, np.uint8), counted=False)
+
+    @request
+    def read_l1(self, fiber: Fiber, queue: int, x: int, y: int, address: int, target: int, size: int) -> None:
+        view = _l1(fiber, self._devices.device(fiber, queue), (x, y), address, size)
+        _host_bytes(fiber, target, size)[:] = view.array
+
+    @request
+    def pack_block_floats(self, fiber: Fiber, values: bytes, bits: int, target: int) -> None:
+        packed = block_floats.pack(np.frombuffer(values, np.float32), bits)
+        _host_bytes(fiber, target, packed.size)[:] = packed
+
+    @request
+    def unpack_block_floats(self, fiber: Fiber, packed: bytes, bits: int, target: int) -> None:
+        values = block_floats.unpack(np.frombuffer(packed, np.uint8), bits)
+        _host_bytes(fiber, target, values.nbytes)[:] = values.view(np.uint8)
+
     def _operands(
         self, fiber: Fiber, queue: int, handle: int, offset: int, size: int
     ) -> tuple[Device, Buffer]:
@@ -96,6 +120,20 @@ class Transfers:
         if offset % buffer.page_bytes or size % buffer.page_bytes:
             stop(fiber, Kind.MISALIGNED, f"{part} is not made of whole pages of {buffer.page_bytes:,} bytes")
         return device, buffer
+
+
+def _l1(fiber: Fiber, device: Device, coord: Coord, address: int, size: int) -> View:
+    """These accesses pass the queue by. Where that lets them overtake a launch is not checked."""
+    device.check_open("L1 is accessed", fiber.span())
+    if not device.arch.has(coord) or address + size > device.arch.l1_bytes:
+        message = (
+            f"{device.arch.name} has no {size:,} bytes of L1 at {address:#x} on core {coord_text(coord)}"
+        )
+        stop(fiber, Kind.OUT_OF_BOUNDS, message)
+    if address < device.arch.l1_first_free:
+        refuse(fiber, "the host's access to the firmware's part of L1")
+    core = device.core(coord)
+    return core.region.view(core.storage[address : address + size])
 
 
 def _host_bytes(fiber: Fiber, address: int, size: int) -> NDArray[np.uint8]:

@@ -1,9 +1,6 @@
-// All of the host API. It is precompiled, and each of the vendor's header names leads here.
-#ifndef DRYKERNEL_HOST_METALIUM_HPP
-#define DRYKERNEL_HOST_METALIUM_HPP
+// The host API. Each of the vendor's header names leads here.
+#pragma once
 
 #include "queues.hpp"
 #include "tilize.hpp"
 #include "work_split.hpp"
-
-#endif

@@ -222,6 +222,30 @@ inline void LaunchProgram(IDevice* device, Program& program, bool wait_until_don
     drykernel::call("enqueue_program", device->handle, program.handle, true);
 }
 
+inline bool WriteToDeviceL1(IDevice* device, const CoreCoord& core, uint32_t address,
+                            std::span<const uint8_t> source) {
+    drykernel::call("write_l1", device->handle, core.x, core.y, address, drykernel::host::bytes_of(source));
+    return true;
+}
+
+inline bool WriteToDeviceL1(IDevice* device, const CoreCoord& core, uint32_t address,
+                            const std::vector<uint32_t>& words) {
+    return WriteToDeviceL1(device, core, address,
+                           {reinterpret_cast<const uint8_t*>(words.data()), 4 * words.size()});
+}
+
+inline bool ReadFromDeviceL1(IDevice* device, const CoreCoord& core, uint32_t address,
+                             std::span<uint8_t> target) {
+    drykernel::call("read_l1", device->handle, core.x, core.y, address, target.data(), target.size());
+    return true;
+}
+
+inline bool ReadFromDeviceL1(IDevice* device, const CoreCoord& core, uint32_t address, uint32_t size_bytes,
+                             std::vector<uint32_t>& words) {
+    words.resize((size_bytes + 3) / 4);
+    return ReadFromDeviceL1(device, core, address, {reinterpret_cast<uint8_t*>(words.data()), size_bytes});
+}
+
 }  // namespace detail
 
 }  // namespace tt::tt_metal

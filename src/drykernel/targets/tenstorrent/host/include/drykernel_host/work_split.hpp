@@ -52,6 +52,9 @@ inline CoreRangeSet run_of_cores(const CoreRangeSet& grid, size_t first, size_t 
 
 inline CoreRangeSet whole_grid(CoreCoord size) { return CoreRange({0, 0}, {size.x - 1, size.y - 1}); }
 
+// The number of cores used, those cores, two groups of them, and the units for each core of each group.
+using WorkSplit = std::tuple<uint32_t, CoreRangeSet, CoreRangeSet, CoreRangeSet, uint32_t, uint32_t>;
+
 }  // namespace drykernel::host
 
 namespace tt::tt_metal {
@@ -75,10 +78,8 @@ inline CoreRangeSet num_cores_to_corerangeset(uint32_t num_cores, CoreCoord grid
     return drykernel::host::run_of_cores(drykernel::host::whole_grid(grid_size), 0, num_cores, row_wise);
 }
 
-// The number of cores used, those cores, two groups of them, and the units for each core of each group.
-using WorkSplit = std::tuple<uint32_t, CoreRangeSet, CoreRangeSet, CoreRangeSet, uint32_t, uint32_t>;
-
-inline WorkSplit split_work_to_cores(const CoreRangeSet& grid, uint32_t units, bool row_wise = false) {
+inline drykernel::host::WorkSplit split_work_to_cores(const CoreRangeSet& grid, uint32_t units,
+                                                      bool row_wise = false) {
     using drykernel::host::run_of_cores;
     if (units == 0) return {};
     drykernel::host::require(!grid.empty(), "work cannot be split over no cores");
@@ -93,7 +94,8 @@ inline WorkSplit split_work_to_cores(const CoreRangeSet& grid, uint32_t units, b
             each};
 }
 
-inline WorkSplit split_work_to_cores(CoreCoord grid_size, uint32_t units, bool row_wise = false) {
+inline drykernel::host::WorkSplit split_work_to_cores(CoreCoord grid_size, uint32_t units,
+                                                      bool row_wise = false) {
     return split_work_to_cores(drykernel::host::whole_grid(grid_size), units, row_wise);
 }
 
