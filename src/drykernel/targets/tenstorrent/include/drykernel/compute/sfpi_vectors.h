@@ -113,10 +113,14 @@ struct Integers {
     Integers operator++(int) { return ++*this - 1; }
     Integers operator--(int) { return --*this + 1; }
 
-#define DRYKERNEL_INTEGER_OPERATOR(op, result)                           \
-    friend Integers operator op(const Integers& a, const Integers& b) {  \
-        return each<Integers>([](T x, T y) { return T(result); }, a, b); \
-    }                                                                    \
+#define DRYKERNEL_INTEGER_OPERATOR(op, result)                             \
+    friend Integers operator op(const Integers& a, const Integers& b) {    \
+        return each<Integers>([](T x, T y) { return T(result); }, a, b);   \
+    }                                                                      \
+    template <class U>                                                     \
+    friend Integers operator op(const Integers& a, const Integers<U>& b) { \
+        return a op Integers(b);                                           \
+    }                                                                      \
     Integers& operator op##=(const Integers& other) { return *this = *this op other; }
 
     DRYKERNEL_INTEGER_OPERATOR(+, uint32_t(x) + uint32_t(y))
