@@ -16,20 +16,12 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, NoReturn
 
-from drykernel.core.errors import UnsupportedError
 from drykernel.core.spans import caller_span
+from drykernel.core.standins import UnsupportedAttributeError, UnsupportedModuleError
 from drykernel.targets.gpu.numba_cuda import names
 
 _ROOT = "numba.cuda"
 _UFUNC_BUILDERS = {"Vectorize": "CUDAVectorize", "GUVectorize": "CUDAGUFuncVectorize"}
-
-
-class UnsupportedAttributeError(UnsupportedError, AttributeError):
-    """A refusal that `hasattr` takes for a plain no."""
-
-
-class UnsupportedModuleError(UnsupportedError, ImportError):
-    """A refusal that a program can take for a missing optional module."""
 
 
 class Refused:
