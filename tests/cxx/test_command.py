@@ -110,3 +110,15 @@ def test_a_stored_report_replays_with_every_source_and_flag():
     report = Report(command=("a.cpp", "b.cpp", "12"), demands=("-Iinc", "-DN=2"), num_sources=2)
     replay = text._replay_command(stored.loads(stored.dumps(report)))
     assert replay == "drykernel run --seed 0 -Iinc -DN=2 a.cpp b.cpp -- 12"
+
+
+def test_a_host_that_wrecks_the_heap_is_not_taken_for_our_bug(command):
+    source = """
+        #include <stdlib.h>
+        int main() {
+            volatile int* words = (int*)malloc(4000);
+            for (int at = -8; at < 5000; ++at) words[at] = at;
+            free((void*)words);
+        }
+    """
+    assert command.run(*CHOSEN, command.write("main.cpp", source)).code == 4

@@ -113,6 +113,8 @@ def _run(request: Request) -> Report:
     else:
         interpreter = [sys.executable] if is_python else _shell_for(program)
         command = [*interpreter, os.path.join(".", program) if program.startswith("-") else program]
+    if request.options.ranks > 1 and not (is_cxx and targets[0].has_ranks):
+        raise InvalidInputError(f"--ranks is for an Ascend program in C++, and {program} is none")
     with tempfile.TemporaryDirectory(prefix="drykernel-", ignore_cleanup_errors=True) as folder:
         settings: dict[str, object] = {
             "options": dataclasses.asdict(request.options),
@@ -125,6 +127,7 @@ def _run(request: Request) -> Report:
         ending = _supervise([*command, *request.arguments], environment, folder, seconds)
         accounts = stream.read_accounts(folder)
         unchecked = {path.stem: path.read_text(errors="replace") for path in Path(folder).glob("*.unchecked")}
+    ending = dataclasses.replace(ending, compiled=is_cxx)
     report = merge.merged_report(accounts, ending, request.options, request.command)
     if is_python and (reason := unchecked.pop(str(ending.main_pid), None)):
         report._problems.append(failures.our_bug(f"drykernel could not start in {reason}"))

@@ -19,6 +19,10 @@ from drykernel.runner.targets import Target
 
 _STACK_LINE = re.compile(r'^  File "(.*)", line (\d+) in ', re.MULTILINE)
 _CRASH_HEADING = "Fatal Python error: "
+_WRECKED = (
+    "the host's code shares its memory with drykernel, so a write out of bounds there can crash either later",
+    "AddressSanitizer finds such a write; if there is none, this is a bug in drykernel",
+)
 _UNRUN = "a launch runs when the host waits for it, so any that was still queued is unchecked"
 
 
@@ -29,6 +33,8 @@ class Ending:
     stop: tuple[Trouble, str] | None = None
     """Why we stopped the program, if we did."""
     notes: tuple[str, ...] = ()
+    compiled: bool = False
+    """Whether the program is C++, which shares its process, and so its heap, with us."""
 
 
 def merged_report(
@@ -53,7 +59,7 @@ def merged_report(
     session.judgements += [judgement for account in main for judgement in account.judgements]
     session.judgements += sorted((each for account in others for each in account.judgements), key=repr)
 
-    told = [problem for account in main for problem in _problems(account)]
+    told = [problem for account in main for problem in _problems(account, ending.compiled)]
     told += sorted((problem for account in others for problem in _problems(account)), key=repr)
     failures = [problem for problem in told if problem.kind is Trouble.PROGRAM_FAILED]
     problems = [problem for problem in told if problem.kind is not Trouble.PROGRAM_FAILED]
@@ -99,11 +105,13 @@ def _launch_order(account: Account) -> list[tuple[Span, str]]:
     return [(summary.span or Span("", 0), repr(summary)) for summary in account.summaries]
 
 
-def _problems(account: Account) -> list[Problem]:
+def _problems(account: Account, compiled: bool = False) -> list[Problem]:
     _, crashed, dump = account.stack.partition(_CRASH_HEADING)
     if not crashed:
         return account.problems
     cause, frames = dump.partition("\n")[0].lower(), _frames(dump)
+    if compiled:
+        return account.problems or [Problem(Trouble.PROGRAM_FAILED, f"it crashed: {cause}", notes=_WRECKED)]
     locations = _host_location(frames)
     if frames and is_our_file(frames[0].file):
         return [*account.problems, our_bug(f"drykernel crashed: {cause}", locations)]
