@@ -70,7 +70,10 @@ def tally(findings: Sequence[Finding]) -> str:
 
 
 def _finding(finding: Finding, report: Report) -> Diagnostic:
-    remarks = [("note", note) for note in finding.notes]
+    remarks = [
+        ("cycle", note.removeprefix("cycle: ")) if note.startswith("cycle: ") else ("note", note)
+        for note in finding.notes
+    ]
     if finding.count > 1 and finding.aspect is not Aspect.MATH:  # A comparison states its own count.
         remarks.append(("count", f"{finding.count:,} times in this run"))
     if finding.help:
@@ -89,6 +92,7 @@ def _replay_command(report: Report) -> str:
     sources, arguments = report.command[: report.num_sources], report.command[report.num_sources :]
     words = ["drykernel", "run", "--seed", str(options.seed)]
     words += ["--arch", options.arch] if options.arch else []
+    words += ["--ranks", str(options.ranks)] if options.ranks != 1 else []
     words += ["--interpret"] if options.interpret else []
     return shlex.join([*words, *report.demands, *sources, *(["--", *arguments] if arguments else [])])
 

@@ -93,6 +93,14 @@ CASE(flag_source_changed_before_the_flush) {
     noc_async_write_barrier();
 }
 
+CASE(word_in_flight_is_stored_with_another_value) {
+    if (!reader()) return;
+    *words(scratch()) = VALID;
+    noc_async_write(scratch(), on_core(1, inbox()), 4);  // error: race
+    *words(scratch()) = faulty() ? INVALID : VALID;  // error: race
+    noc_async_write_barrier();
+}
+
 CASE(page_read_before_it_is_filled) {
     if (reader()) fill_pipe(1);
     if (!writer()) return;

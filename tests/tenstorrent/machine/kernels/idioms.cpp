@@ -147,6 +147,12 @@ COPY(semaphore_in_a_buffer) {
     }
 }
 
+CASE(look_at_a_counter_in_a_buffer) {
+    uint32_t word = get_read_ptr(OVERLAY);
+    if (reader(1)) noc_semaphore_inc(on_core(0, word), 1), noc_async_atomic_barrier();
+    if (reader(0)) ASSERT(*words(word) >= 100);
+}
+
 CASE(polling_a_remote_semaphore) {
     if (writer(1)) noc_semaphore_set(semaphore(READY), 3);
     if (!reader(0)) return;
@@ -302,6 +308,7 @@ CASE(arguments_and_numbers) {
     static_assert(get_ct_arg<1>() == 1 && cb_addr_shift == 0);
     static_assert(get_compile_time_arg_val(0) == 2 && get_named_compile_time_arg_val("answer") == 42);
     ASSERT(*words(get_common_arg_addr(1)) == output_address() && *words(get_arg_addr(1)) == 0);
+    ASSERT(my_x[0] == VIRTUAL_TENSIX_START_X + core() && my_y[1] == VIRTUAL_TENSIX_START_Y);
     ASSERT(get_relative_logical_x() == core() && get_absolute_logical_y() == 0 &&
            get_relative_logical_y() == 0);
     static_assert(align(33, 24) == 48 && align_power_of_2(33, 32) == 64 && is_power_of_2(8) &&

@@ -105,12 +105,21 @@ def _place(launch: Launch, fault: Fault) -> _Place:
     return _Place("", "L1 outside every CB and buffer", f"address {at:#x} {on}")
 
 
+def _is_idiom(launch: Launch, reader: _Party, other: _Party) -> bool:
+    """A look at a flag or a counter, or a store of the value that a flag's source holds all along."""
+    if reader.action is not Action.READ:
+        return False
+    if not reader.doer.how:
+        return reader.site in launch.polling_sites or other.action is Action.UPDATE
+    seen = launch.sent_words.get(reader.site)
+    if not seen or other.doer != Doer(reader.doer.name):
+        return False
+    return all(core.storage[at : at + len(held)].tobytes() == held for core, at, held in seen)
+
+
 def _race(launch: Launch, fault: Fault) -> _Race | None:
     parties = _party(launch, fault.access), _party(launch, fault.other)
-    if any(
-        each.action is Action.READ and not each.doer.how and each.site in launch.polling_sites
-        for each in parties
-    ):
+    if _is_idiom(launch, *parties) or _is_idiom(launch, *reversed(parties)):
         return None
     place, blamed = _place(launch, fault), None
     first, second = parties

@@ -61,7 +61,7 @@ def past_circular_buffer(
         f"a transfer runs {address + size_bytes - cb.end:,} bytes past the end of CB {cb.index}",
         f"{size_bytes:,} bytes are {done} by {processor.name}, from byte {address - cb.address:,} of the CB",
         notes=[f"on core {coord_text(core.coord)}, {cb.shape_note}"],
-        help="a transfer does not wrap round",
+        help="a transfer does not wrap round: enlarge the CB, or check the offset and the size",
     )
 
 
@@ -98,7 +98,8 @@ def check_unallocated(processor: Processor, core: Core, address: int, size_bytes
         if device.l1.freed_at(address) is not None:
             in_no_buffer(processor, False, address, done)
         below = [cb for cb in core.own_cbs if cb.end <= address < cb.guard_end]
-        if below:
+        # One of the sender's own CBs may serve only to name this address.
+        if below and not any(cb.address <= address and end <= cb.end for cb in processor.core.own_cbs):
             past_circular_buffer(processor, core, below[-1], address, size_bytes, done)
     elif layout.SEMAPHORE_BASE <= address < layout.SEMAPHORE_END:
         # A multicast's rectangle may hold cores that take no part in the program.

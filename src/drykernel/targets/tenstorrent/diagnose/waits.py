@@ -23,11 +23,14 @@ Stalls = dict[Processor, Stall]
 
 
 def standing(launch: Launch) -> list[Location]:
-    """Those that run come first. Processors at one line are shown once."""
-    live = [each for each in launch.processors if not each.returned and not each.stopped]
+    """Those that have started, the running ones first. Processors at one line are shown once."""
+    live = [each for each in launch.processors if each.started and not each.returned and not each.stopped]
     found = []
-    for first, *others in _by_line(sorted(live, key=lambda each: each.stall is not None)):
-        doing = "is running" if first.stall is None else first.stall.need()
+    for first, *others in _by_line(
+        sorted(live, key=lambda each: (each.stall is not None, not each.fiber.is_running))
+    ):
+        doing = "is running" if first.fiber.is_running else "is ready to go on"
+        doing = doing if first.stall is None else first.stall.need()
         found.append(first.at(f"{first.name} {doing}{_and_more(others)}"))
     return found
 

@@ -57,6 +57,8 @@ def recipe(arch: Arch) -> cxx.Recipe:
         "NUM_L1_BANKS": len(arch.cores),
         "DRAM_ALIGNMENT": arch.dram_alignment,
         "L1_ALIGNMENT": layout.L1_ALIGNMENT,
+        "VIRTUAL_TENSIX_START_X": arch.columns[0],
+        "VIRTUAL_TENSIX_START_Y": arch.rows[0],
         "MEM_L1_SIZE": arch.l1_bytes,
         "MEM_ZEROS_BASE": layout.ZEROS_BASE,
         "MEM_ZEROS_SIZE": layout.ZEROS_BYTES,

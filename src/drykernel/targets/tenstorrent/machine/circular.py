@@ -42,6 +42,8 @@ class Side:
             if before < pages:
                 processor.native.acquire(knowledge, 0)
                 return
+        if pages > 0 and self.releases:  # The other side ran laps ahead, and that call is forgotten.
+            processor.native.acquire(self.releases[0][1], 0)
 
 
 class CircularBuffer:

@@ -40,6 +40,8 @@ class Core:
         """By address, the last value that was set."""
         self.flags: dict[int, _native.Knowledge] = {}
         """By address, what a processor learns from seeing a word's value."""
+        self.counters: set[int] = set()
+        """Words that are incremented. To look at one is no race, wherever it lies."""
         self.arrivals: dict[int, tuple[int, _native.Knowledge]] = {}
         """The same for longer writes over the NoC, with their sizes."""
         self._poisoned_to = device.arch.l1_first_free
@@ -51,7 +53,7 @@ class Core:
         """Forget the last program. Its data stays."""
         self.cbs, self.cb_starts, self.own_cbs, self.processors = {}, [], [], []
         self.semaphores, self.flags, self.arrivals = {}, {}, {}
-        self.changed = Signal()
+        self.changed, self.counters = Signal(), set()
 
     def expose(self, stop: int) -> None:
         """Circular buffers reach up to `stop`: what nothing has written there holds the poison pattern."""

@@ -120,7 +120,7 @@ def flag_load(processor: Processor, address: int, _size_bytes: int, polled: int)
     launch, address = processor.launch, address & ~3
     if SEMAPHORE_BASE <= address < SEMAPHORE_END:
         _check(processor, address, reads=True)
-    elif not (polled or (processor, address) in launch.awaited_words):
+    elif not (polled or address in processor.core.counters or (processor, address) in launch.awaited_words):
         return 0
     launch.polling_sites.add(processor.site())
     _acquire(processor, address)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NoReturn
 
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
 _SLICE_REQUESTS = 20_000
 """After this many a processor lets the others and the transfers move, in case it is polling for them."""
 _SEEDED_SLICE_REQUESTS = 16
+_SMALL_BUFFER_BYTES = 1 << 24
 
 
 class _Returned(Exception):
@@ -95,6 +97,8 @@ class Launch:
         """Stores of zero to a semaphore that held zero. They are recorded as reads."""
         self.early_calls: dict[int, Location] = {}
         """By a transfer's site, a push or pop of its page that did not wait for it."""
+        self.sent_words: defaultdict[int, set[tuple[Core, int, bytes]]] = defaultdict(set)
+        """By site, what the sources of flag-sized writes were seen to hold."""
         self.raced_sites: set[int] = set()
         self.stored_arguments: set[tuple[Processor, int]] = set()
         self._hired: list[Actor] = []
@@ -175,7 +179,9 @@ class Launch:
         ledger.launching_listed([name for buffer in live for name in buffer.names])
         counted = {each.buffer for session in active_sessions() for each in session.expectations if each.once}
         for buffer in live:
-            if buffer.region is not None and not counted.isdisjoint(buffer.names):
+            # `drykernel.expect` may ask only after the launch, so small buffers are always ready for it.
+            wanted = buffer.size_bytes <= _SMALL_BUFFER_BYTES or not counted.isdisjoint(buffer.names)
+            if buffer.region is not None and wanted:
                 buffer.region.native.keep_first_writes()
 
     def _lay_out(self, cb_addresses: Mapping[CircularBufferSpec, int]) -> None:
@@ -224,7 +230,7 @@ class Launch:
 
     def _steps(self, processor: Processor, handlers: Mapping[str, Handler]) -> Steps:
         resume, policy = processor.fiber.resume, self.scheduler.policy
-        result = None
+        result, processor.started = None, True
         try:
             while True:
                 left = _SLICE_REQUESTS

@@ -86,8 +86,9 @@ class Processor:
         self.ports: tuple[Port, ...] = ()
         """One for each NoC, on a data-movement processor."""
         self.stall: Stall | None = None
-        self.returned = False
-        self.stopped = False
+        self.started = self.returned = self.stopped = False
+        self.held_texts: list[str] = []
+        """Slices of tiles that the current `DPRINT` will show."""
         self.printed = ""
         """The start of a line that `DPRINT` has yet to finish."""
 

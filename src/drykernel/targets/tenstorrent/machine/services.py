@@ -19,6 +19,7 @@ from drykernel.targets.tenstorrent.machine.processor import Handler, Processor, 
 _RISCS = ("BR", "NC", "TR0", "TR1", "TR2")
 _FIELD = re.compile(r"{{|}}|{(\d*)(?::([^{}]*))?}")
 _PRINTABLE = ("float32", "float16_b", "bfp8_b", "bfp4_b", "int8", "uint8", "uint16", "int32", "uint32")
+_HELD_TEXT = "\x01"
 _COMMON_OFFSET = ARGS_BYTES // 2
 
 
@@ -100,6 +101,8 @@ def print_formatted(processor: Processor, form: str, *values: object) -> None:
             return match[0][0]
         try:
             value, spec = values[int(match[1] or next(following))], match[2] or ""
+            if value == _HELD_TEXT:
+                return processor.held_texts.pop(0)
             return format(value, spec or ("g" if isinstance(value, float) else ""))
         except (IndexError, ValueError, TypeError):
             message = f"`DPRINT` cannot fill `{match[0]}` from its {counted(len(values), 'value')}"
@@ -119,7 +122,7 @@ def print_value(
     _emit(processor, str(value).rjust(width))
 
 
-def print_tile(
+def hold_tile_text(
     processor: Processor, index: int, tile: int, at_back: int, untilize: int, end_rows: int, *bounds: int
 ) -> None:
     """A `TileSlice`. `bounds` are the start, stop and step of its rows, then of its columns."""
@@ -136,7 +139,8 @@ def print_tile(
     rows = values.reshape(32, 32)[
         bounds[0] : bounds[1] : bounds[2] or 1, bounds[3] : bounds[4] : bounds[5] or 1
     ]
-    _emit(processor, "".join(" ".join(f"{each:.9g}" for each in row) + " \n"[end_rows] for row in rows))
+    lines = (" ".join(f"{each:.9g}" for each in row) + " \n"[end_rows] for row in rows)
+    processor.held_texts.append("".join(lines))
 
 
 def finish_printing(processor: Processor) -> None:
@@ -151,6 +155,6 @@ HANDLERS: dict[str, Handler] = {
     "failed_assertion": failed_assertion,
     "print_formatted": print_formatted,
     "print_value": print_value,
-    "print_tile": print_tile,
+    "hold_tile_text": hold_tile_text,
     "refuse": lambda processor, what: processor.refuse(what),
 }

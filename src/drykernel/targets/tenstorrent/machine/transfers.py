@@ -119,6 +119,7 @@ class Path:
             self.last_write = write
         launch = self.processor.launch
         launch.busy_paths[self] = None
+        self._note_word(write)
         launch.accesses += 1 + len(write.pieces)
         if len(self.unlanded) > _MAX_IN_FLIGHT:
             self.land_next()
@@ -133,6 +134,13 @@ class Path:
         write.undefined = sender.read_bytes(core.native, write.source, write.size_bytes, write.site)
         write.data = core.storage[write.source : write.source + write.size_bytes].copy()
         write.left = sender.release()
+        self._note_word(write)
+
+    def _note_word(self, write: Write) -> None:
+        core = self.processor.core
+        if write.is_flag and write.source is not None and write.source not in core.semaphores:
+            held = core.storage[write.source : write.source + write.size_bytes].tobytes()
+            self.processor.launch.sent_words[write.site].add((core, write.source, held))
 
     def land_next(self) -> None:
         write = self.unlanded.popleft()
@@ -174,6 +182,7 @@ class Path:
 
 
 def add_to_word(actor: _native.Actor, core: Core, address: int, increment: int, site: int) -> None:
+    core.counters.add(address)
     actor.update(core.native, _native.Footprint(address, (), (), 4), site)
     core.words[address // 4] = core.words[address // 4] + increment & 0xFFFFFFFF
 

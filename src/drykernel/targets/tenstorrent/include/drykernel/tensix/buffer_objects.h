@@ -53,6 +53,8 @@ class BufferObject {
     uint32_t get_read_ptr() const {
         return drykernel::call<uint32_t>("cb_read_pointer", cb_) >> CB_ADDRESS_SHIFT;
     }
+    void evil_set_write_ptr(uint32_t address) { get_local_cb_interface(cb_).fifo_wr_ptr = address; }
+    void evil_set_read_ptr(uint32_t address) { get_local_cb_interface(cb_).fifo_rd_ptr = address; }
 
     uint32_t get_tile_size() const { return cb_field(cb_, "tile_bytes"); }
     uint32_t get_tile_r_dim() const { return cb_field(cb_, "tile_rows"); }
@@ -100,8 +102,6 @@ class DataflowBuffer : public tensix::BufferObject {
     uint32_t get_stride_size() const { return get_entry_size(); }
     uint32_t get_total_num_entries() const { return tensix::cb_field(cb_, "fifo_num_pages"); }
     uint32_t get_total_size_bytes() const { return tensix::cb_field(cb_, "fifo_size"); }
-    void evil_set_write_ptr(uint32_t address) { get_local_cb_interface(cb_).fifo_wr_ptr = address; }
-    void evil_set_read_ptr(uint32_t address) { get_local_cb_interface(cb_).fifo_rd_ptr = address; }
     // Only later chips have anything to drain.
     void finish() {}
 #ifndef COMPILE_FOR_TRISC

@@ -37,6 +37,8 @@ auto printable(const T& item) {
         return item.value;
     } else if constexpr (std::is_same_v<T, Field>) {
         return uint32_t(item);
+    } else if constexpr (requires { item.hold(); }) {
+        return item.hold();
     } else {
         return item;
     }
@@ -46,7 +48,9 @@ class Printer {
   public:
     template <class... Items>
     void operator()(const char* format, Items... items) {
-        drykernel::call("print_formatted", format, printable(items)...);
+        // Braces evaluate the items in order, which is how the machine matches held texts to their marks.
+        std::apply([=](auto... each) { drykernel::call("print_formatted", format, each...); },
+                   std::tuple<decltype(printable(items))...>{printable(items)...});
     }
 
     template <class T>
@@ -63,8 +67,8 @@ class Printer {
             base_ = std::is_same_v<T, HEX> ? "x" : std::is_same_v<T, OCT> ? "o" : "d";
         } else if constexpr (std::is_same_v<T, char>) {
             *this << drykernel::text{&item, 1};
-        } else if constexpr (requires { item.print(*this); }) {
-            item.print(*this);
+        } else if constexpr (requires { item.hold(); }) {
+            (*this)("{}", item);
         } else {
             drykernel::call("print_value", printable(item), std::exchange(width_, 0), precision_, fixed_,
                             base_);
@@ -117,9 +121,11 @@ struct TileSlice {
               bool end_rows = true, bool untilize = true)
         : cb_(cb), tile_(tile), range_(range), end_rows_(end_rows), untilize_(untilize), at_back_(pointer) {}
 
-    void print(tensix::Printer&) const {
-        drykernel::call("print_tile", cb_, tile_, at_back_, untilize_, end_rows_, range_.h0, range_.h1,
+    // The machine keeps the text, and puts it where this mark is printed.
+    const char* hold() const {
+        drykernel::call("hold_tile_text", cb_, tile_, at_back_, untilize_, end_rows_, range_.h0, range_.h1,
                         range_.hs, range_.w0, range_.w1, range_.ws);
+        return "\x01";
     }
 
   private:
