@@ -367,6 +367,16 @@ CASE(failed_assertion) {
     ASSERT(!faulty());  // error: assertion
 }
 
+CASE(producer_stopped_while_its_consumer_polls) {
+    if (reader()) {
+        ASSERT(!faulty());  // error: assertion
+        cb_push_back(PIPE, 1);
+    } else if (writer()) {
+        while (!cb_pages_available_at_front(PIPE, 1)) continue;
+        cb_pop_front(PIPE, 1);
+    }
+}
+
 CASE(null_pointer) {
     if (reader()) *words(faulty() ? 0 : scratch()) = 1;  // error: out-of-bounds
 }

@@ -46,6 +46,7 @@ if TYPE_CHECKING:
 _SLICE_REQUESTS = 20_000
 """After this many a processor lets the others and the transfers move, in case it is polling for them."""
 _SEEDED_SLICE_REQUESTS = 16
+_POLLS_AFTER_A_FAULT = 1000
 _SMALL_BUFFER_BYTES = 1 << 24
 
 
@@ -164,6 +165,7 @@ class Launch:
             self._run_to_the_end()
         finally:
             _running.pop()
+            races.report_faults(self)  # What was found before a refusal still counts.
             for processor in self.processors:
                 self.accesses += processor.fiber.num_accesses
                 processor.fiber.close()
@@ -258,10 +260,14 @@ class Launch:
         self._num_running -= 1
 
     def _run_to_the_end(self) -> None:
-        since = self.device.memory.native.now()
+        since, patience = self.device.memory.native.now(), _POLLS_AFTER_A_FAULT
         while not self.scheduler.run_until(lambda: not self._num_running):
             self._round += 1
-            if not self._land_some() and not self._paused:
+            if self._land_some():
+                continue
+            # Those that poll may be polling for a processor that a fault has stopped.
+            patience -= any(each.stopped for each in self.processors)
+            if not self._paused or not patience:
                 break
         stopped = any(each.stopped for each in self.processors)
         finished = not self._num_running and not stopped
