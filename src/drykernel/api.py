@@ -25,6 +25,7 @@ def run(
     timeout: float | None = None,
     target: str | None = None,
     arch: str | None = None,
+    ranks: int = 1,
     include_dirs: Sequence[str | os.PathLike[str]] = (),
     defines: Mapping[str, object] | None = None,
     expect: Mapping[str, str | os.PathLike[str]] | None = None,
@@ -47,7 +48,9 @@ def run(
 
     if isinstance(args, str | bytes):
         raise InvalidInputError(f"`args` is a list of the program's arguments, such as [{args!r}]")
-    options = Options(seed=seed, arch=arch, interpret=interpret, strict=strict, thread_table=thread_table)
+    options = Options(
+        seed=seed, arch=arch, interpret=interpret, strict=strict, thread_table=thread_table, ranks=ranks
+    )
     json_path = None if json is None else os.fspath(json)
     files = tuple(f"{buffer}={os.fspath(path)}" for buffer, path in (expect or {}).items())
     demands = Demands(files, (once,) if isinstance(once, str) else tuple(once), atol, rtol, allow_non_finite)

@@ -54,6 +54,7 @@ def commands() -> None:
 @click.option("--timeout", type=float, metavar="SECONDS", help="Stop then, and say where each actor stands.")
 @click.option("--target", metavar="NAME", help=f"One of: {', '.join(TARGETS)}.  [default: inferred]")
 @click.option("--arch", metavar="NAME", help="The modelled device, such as sm_90.  [default: sm_80]")
+@click.option("--ranks", type=int, default=1, metavar="N", help="For Ascend: run N ranks.  [default: 1]")
 @click.option("-I", "include_dirs", multiple=True, metavar="DIR", help="For C++: look for headers there too.")
 @click.option("-D", "defines", multiple=True, metavar="NAME=VALUE", help="For C++: define a macro.")
 @click.option("--expect", multiple=True, metavar="BUFFER=FILE", help="Compare its last read-back with FILE.")

@@ -31,6 +31,7 @@ class Options:
     interpret: bool = False
     strict: bool = False
     thread_table: bool = False
+    ranks: int = 1
 
 
 @dataclass(frozen=True)

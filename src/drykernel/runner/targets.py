@@ -24,6 +24,8 @@ class CxxFrontEnd:
     example_header: str
     entry: str
     """As "module:function". It takes a `cxx.Program`, and returns the program's exit status."""
+    loader: str | None = None
+    """As "module:name", for `drykernel.load`. Given a `cxx.Program`, it returns what launches its kernels."""
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,8 @@ class Target:
     """Of the programs that may use it."""
     arch_module: str | None
     """Has `ARCHS`, keyed by name, with the default first. None if the program names its own device."""
-    standin_module: str
-    """Has `installed()`, a cheap re-entrant context manager."""
+    standin_module: str | None
+    """Has `installed()`, a cheap re-entrant context manager. None if no Python package is replaced."""
     front_ends: tuple[str, ...]
     """The modules and packages that take the user's arguments as the vendor's API would."""
     replaced_packages: tuple[str, ...]
@@ -43,6 +45,8 @@ class Target:
     commands: str | None = None
     """A folder of stand-ins for the vendor's executables, which goes first on PATH."""
     cxx: CxxFrontEnd | None = None
+    has_ranks: bool = False
+    """Whether its C++ programs take `--ranks`."""
 
     @property
     def archs(self) -> tuple[str, ...]:
@@ -86,6 +90,22 @@ TARGETS = {
             entry="drykernel.targets.tenstorrent.host.program:run",
         ),
     ),
+    "ascend": Target(
+        name="ascend",
+        suffixes=(".py", ".sh"),
+        arch_module="drykernel.targets.ascend.arch",
+        standin_module=None,
+        front_ends=(),
+        replaced_packages=(),
+        how_to_launch="for PTO, launch a kernel with `kernel<<<blocks, nullptr, stream>>>(...)`",
+        cxx=CxxFrontEnd(
+            headers=r"acl/|pto/|hccl/|hccl_context\.h|comm_mpi\.h|kernel_operator\.h",
+            example_header="acl/acl.h",
+            entry="drykernel.targets.ascend.host.program:run",
+            loader="drykernel.targets.ascend.loading:Loader",
+        ),
+        has_ranks=True,
+    ),
 }
 
 
@@ -106,6 +126,8 @@ def chosen_targets(name: str | None, options: Options) -> list[Target]:
         raise InvalidInputError(f"unknown architecture {options.arch!r}; choose from {archs}")
     if not isinstance(options.seed, int) or not 0 <= options.seed < 2**64:
         raise InvalidInputError(f"the seed must be a whole number from 0 to 2**64 - 1, not {options.seed!r}")
+    if not isinstance(options.ranks, int) or options.ranks < 1:
+        raise InvalidInputError(f"the number of ranks must be a whole number from 1, not {options.ranks!r}")
     return targets
 
 
@@ -129,6 +151,6 @@ def standins_installed(targets: Sequence[Target]) -> Iterator[None]:
         for name, value in command_variables(targets, os.environ).items():
             stack.callback(_restore_variable, name, os.environ.get(name))
             os.environ[name] = value
-        for target in targets:
-            stack.enter_context(importlib.import_module(target.standin_module).installed())
+        for module in filter(None, (target.standin_module for target in targets)):
+            stack.enter_context(importlib.import_module(module).installed())
         yield
