@@ -29,6 +29,8 @@ endif()
 file(GLOB oracle_sources CONFIGURE_DEPENDS native/oracle/*.cpp)
 set_source_files_properties(${oracle_sources} PROPERTIES
   COMPILE_OPTIONS "-ffp-contract=off;-fno-math-errno;-fno-trapping-math")
+file(GLOB wafer_sources CONFIGURE_DEPENDS native/wafer/*.cpp)
+set_source_files_properties(${wafer_sources} PROPERTIES COMPILE_OPTIONS "-ffp-contract=off")
 find_package(Threads REQUIRED)
 target_link_libraries(_native PRIVATE Threads::Threads ${CMAKE_DL_LIBS} $<$<PLATFORM_ID:Linux>:rt>)
 

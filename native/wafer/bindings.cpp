@@ -266,6 +266,7 @@ void bind_wafer(nb::module_ module) {
         .def("post_transfer", post_transfer)
         .def("count_unavailable", &Machine::count_unavailable)
         .def("serve", &Machine::serve)
+        .def("unmerge", &Machine::unmerge)
         .def("deepen", &Machine::deepen)
         .def_prop_ro("command_done", &Machine::command_done)
         .def("unserved", [](Machine& machine) { return machine.command().unserved; })

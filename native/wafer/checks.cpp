@@ -110,12 +110,13 @@ uint8_t* Machine::bytes(Pe& pe, Pointer at, int64_t size, uint32_t site) {
     return pe.core->stack.data() + (at.address - kStackStart);
 }
 
-uint8_t* Machine::access_slowly(Pe& pe, Pointer at, int64_t size, bool writes, uint32_t site) {
+uint8_t* Machine::access_slowly(Pe& pe, Pointer at, int64_t size, bool writes, uint32_t site,
+                                const void* incoming) {
     if (!at.covers(size)) fail(pe, {FaultKind::access_bounds, true, site, 0, at, {size, writes}});
     uint8_t* place = bytes(pe, at, size, site);
     if (!pe.transfers.empty()) {
         const Transfer* by = pe.core->operation.site == site ? &pe.core->operation : nullptr;
-        check_holds(pe, at, int32_t(size), writes, site, by);
+        check_holds(pe, at, int32_t(size), writes, site, by, incoming && !std::memcmp(place, incoming, size));
     }
     if (writes) note_write(pe, at.address, int32_t(size), site, false);
     return place;
@@ -164,15 +165,17 @@ bool Machine::surely_unfinished(const Pe& pe, const Transfer& transfer, uint32_t
     return element - transfer.moved >= 2 * (kDeepDepth - depth_);
 }
 
-void Machine::check_holds(Pe& pe, Pointer at, int32_t size, bool writes, uint32_t site, const Transfer* by) {
+void Machine::check_holds(Pe& pe, Pointer at, int32_t size, bool writes, uint32_t site, const Transfer* by,
+                          bool same_value) {
     for (auto& transfer : pe.transfers) {
         for (int operand = 0; operand < (writes ? transfer->num_operands : 1); ++operand) {
             uint32_t element =
                 held_element(*transfer, transfer->operands[operand], at.address, at.address + size);
             if (element == kNotHeld) continue;
             if (by && accumulates(*by) && accumulates(*transfer)) break;
-            Fault fault{FaultKind::transfer_race,
-                        surely_unfinished(pe, *transfer, element),
+            bool harmless = same_value && operand != 0;
+            Fault fault{harmless ? FaultKind::same_value_race : FaultKind::transfer_race,
+                        !harmless && surely_unfinished(pe, *transfer, element),
                         site,
                         transfer->site,
                         at,
@@ -180,7 +183,9 @@ void Machine::check_holds(Pe& pe, Pointer at, int32_t size, bool writes, uint32_
             // Two operations that both wait for wavelets may be kept in order by their senders.
             if (by && waits_for_input(*by) && by->options.mode & kAsync) fault.error = false;
             auto& suspicions = transfer->suspicions;
-            auto same = [&](const Suspicion& known) { return known.fault.site == site; };
+            auto same = [&](const Suspicion& known) {
+                return known.fault.site == site && known.fault.kind == fault.kind;
+            };
             if (!transfer->find(DsdKind::fabric_in)) {
                 if (const Cursor* fifo = transfer->find(DsdKind::fifo, 1))
                     if (uint32_t(pe.fifos[fifo->value].used_bytes / fifo->width) <= element - transfer->moved)

@@ -161,7 +161,7 @@ uint64_t Machine::divide(Pe& pe, const Instruction& step, uint64_t left, uint64_
 void Machine::copy(Pe& pe, Pointer to, Pointer from, int64_t size, uint32_t site) {
     if (!size) return;
     const uint8_t* source = access(pe, from, size, false, site);
-    std::memmove(access(pe, to, size, true, site), source, size);
+    std::memmove(access(pe, to, size, true, site, source), source, size);
     time_ += size / 64;
     if (to.start < kStackStart) return;
     if (from.start < kStackStart)
@@ -320,7 +320,8 @@ void Machine::execute(Pe& pe) {
             case Op::store: {
                 Pointer at(used(step.b));
                 at.address += int32_t(step.imm);
-                write_scalar(access(pe, at, size_of(type), true, site()), r[step.a].bits, size_of(type));
+                const uint64_t& bits = r[step.a].bits;
+                write_scalar(access(pe, at, size_of(type), true, site(), &bits), bits, size_of(type));
                 if (at.start < kStackStart)
                     used(step.a);
                 else

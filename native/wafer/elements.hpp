@@ -134,7 +134,8 @@ __attribute__((always_inline)) inline uint32_t compute(VectorOp op, Scalar half,
         case V::fmachs:
             return f32_bits(std::fma(float(h(b)), float(h(c)), as_f32(a)));
         case V::fmacs:
-            return f32_bits(std::fma(as_f32(b), as_f32(c), as_f32(a)));
+            // Not fused: hosts compare it bit for bit with a product and a sum in float32.
+            return f32_bits(as_f32(a) + as_f32(b) * as_f32(c));
     }
     return 0;
 }

@@ -266,6 +266,10 @@ void Machine::pump(Lane& lane) {
 void Machine::check_flushes(Pe& pe) {
     for (int queue = 0; queue < kQueues; ++queue) {
         if (!(pe.flushing >> queue & 1)) continue;
+        auto fills = [&](const auto& transfer) {
+            return transfer->operands[0].kind == DsdKind::fabric_out && transfer->operands[0].queue == queue;
+        };
+        if (std::any_of(pe.transfers.begin(), pe.transfers.end(), fills)) continue;
         uint8_t color = pe.output_colors[queue];
         if (color != kNoId && lane(pe, color).ports[kRamp].count > depth_) continue;
         pe.flushing &= ~(1 << queue);

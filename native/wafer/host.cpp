@@ -54,6 +54,7 @@ bool Machine::serve(bool at_rest) {
     host_time_ = ++time_;
     host_knows_ = command_.kind == CommandKind::launch ? 0 : latest_unblock;
     if (command_.kind == CommandKind::launch) only_launched_ = true;
+    if (command_.kind == CommandKind::launch && command_done()) merged_.clear();
     if (is_stream(command_.kind)) only_launched_ = false;
     return true;
 }

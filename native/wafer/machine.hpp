@@ -68,6 +68,9 @@ class Machine {
     void start();
     // Does about that much work. Returns whether all has come to rest.
     bool run(uint64_t work);
+    // Gives each task one of the runs that it lost when two activations merged. Returns whether there was
+    // any.
+    bool unmerge();
 
     // host.cpp
     void post(Command command);
@@ -141,7 +144,7 @@ class Machine {
     Readiness fifo_event(Pe& pe, Transfer& transfer, Fifo& fifo, bool full, int32_t width);
     uint32_t read_element(Pe& pe, Transfer& transfer, Cursor& cursor);
     void write_element(Pe& pe, Transfer& transfer, uint32_t value);
-    uint8_t* element(Pe& pe, Transfer& transfer, Cursor& cursor, bool writes);
+    uint8_t* element(Pe& pe, Transfer& transfer, Cursor& cursor, const uint32_t* incoming);
     void finish(Pe& pe, Transfer& transfer);
 
     // sweeps.cpp
@@ -175,11 +178,13 @@ class Machine {
     [[noreturn]] void fail(Pe& pe, Fault fault);
     void locate(const Pe& pe, Fault& fault) const;
     void use(Pe& pe, Register& value, uint32_t site);
-    uint8_t* access_slowly(Pe& pe, Pointer at, int64_t size, bool writes, uint32_t site);
+    uint8_t* access_slowly(Pe& pe, Pointer at, int64_t size, bool writes, uint32_t site,
+                           const void* incoming);
     uint8_t* bytes(Pe& pe, Pointer at, int64_t size, uint32_t site);
     void note_write(Pe& pe, int32_t address, int32_t size, uint32_t site, bool by_transfer);
     void note_late(Pe& pe, LateAccess access);
-    void check_holds(Pe& pe, Pointer at, int32_t size, bool writes, uint32_t site, const Transfer* by);
+    void check_holds(Pe& pe, Pointer at, int32_t size, bool writes, uint32_t site, const Transfer* by,
+                     bool same_value = false);
     bool may_touch_holds(const Pe& pe, const Cursor& cursor, uint32_t length, bool writes) const;
     void check_new_transfer(Pe& pe, const Transfer& transfer);
     void check_frame_exit(Pe& pe, int32_t frame_start);
@@ -196,11 +201,12 @@ class Machine {
     bool finish_stream(Pe& pe);
     size_t first_item(const Pe& pe) const;
 
-    // The core's own access to memory, checked.
-    uint8_t* access(Pe& pe, Pointer at, int64_t size, bool writes, uint32_t site) {
+    // The core's own access to memory, checked. `incoming` is what a write is about to put there.
+    uint8_t* access(Pe& pe, Pointer at, int64_t size, bool writes, uint32_t site,
+                    const void* incoming = nullptr) {
         ++accesses;
         if (!at.covers(size) || size_t(at.end) > pe.data.size() || !pe.transfers.empty())
-            return access_slowly(pe, at, size, writes, site);
+            return access_slowly(pe, at, size, writes, site, incoming);
         if (writes) note_write(pe, at.address, int32_t(size), site, false);
         return pe.data.data() + at.address;
     }
@@ -228,6 +234,9 @@ class Machine {
     uint64_t host_time_ = 0, host_knows_ = 0;
     // Whether the work under way comes from a launch alone, with no stream since.
     bool only_launched_ = false;
+
+    // For a PE and a task id: the activations that have merged with another since the last launch.
+    std::map<std::pair<uint32_t, uint32_t>, uint64_t> merged_;
 
     std::vector<Fault> faults_;
     std::map<std::tuple<FaultKind, bool, uint32_t, uint32_t, const Program*>, size_t> fault_numbers_;

@@ -6,6 +6,8 @@ namespace dk::wafer {
 namespace {
 
 constexpr uint32_t kEndless = UINT32_MAX;
+// Programs give an extent from here up to mean "as many as come".
+constexpr uint32_t kForEver = 0x7fff;
 constexpr int kIndexOption = 6;
 
 // What a DSR was loaded with counts for every operation on it.
@@ -202,14 +204,18 @@ void Machine::prepare(Pe& pe, Transfer& transfer, const Instruction& step, const
         if (transfer.operands[at].flags & kIndexOffset && !has_index)
             report(pe, {FaultKind::missing_index, true, transfer.site});
     }
-    // The vendor's examples send whole arrays through a `fabout_dsd` of extent 1.
+    // Working programs send whole arrays through a shorter `fabout_dsd`; the vendor's use extent 1.
     const Cursor& to = transfer.operands[0];
     if (to.kind == DsdKind::fabric_out && to.length > 1 && to.length < transfer.length &&
         transfer.length != kEndless)
         report(pe,
                {FaultKind::short_output, false, transfer.site, 0, Pointer(), {to.length, transfer.length}});
-    if (to.kind != DsdKind::fabric_out || to.length != 1 || transfer.length == kEndless)
+    if (to.kind != DsdKind::fabric_out || transfer.length == kEndless)
         transfer.length = std::min(transfer.length, to.length);
+    const Cursor* input = transfer.find(DsdKind::fabric_in);
+    if (input && input->length > transfer.length && input->length < kForEver)
+        report(pe,
+               {FaultKind::long_input, false, transfer.site, 0, Pointer(), {input->length, transfer.length}});
     transfer.reduces = Operand(operands[0]) == Operand::pointer && transfer.num_operands > 2 &&
                        transfer.operands[1].kind == DsdKind::value;
     if (transfer.length == kEndless) {

@@ -160,11 +160,13 @@ bool Machine::start_task(Pe& pe) {
     if (pe.circling && pe.events == pe.events_seen) return false;
     if ((pe.circling = repeats(pe, 1ull << 63 | pe.last_task))) return false;
 
-    // In turn, so that a task which activates itself starves no other.
-    uint64_t later = candidates & ~((2ull << pe.last_task) - 1);
-    uint64_t order = policy_.seed() || !later ? candidates : later;
-    for (uint32_t skipped = policy_.choose(count); skipped; --skipped) order &= order - 1;
+    // In turn, or shuffled among those that were ready together: correct programs rely on no task starving.
+    uint64_t order = candidates & (policy_.seed() ? pe.batch : ~((2ull << pe.last_task) - 1));
+    if (!order) order = pe.batch = candidates;
+    for (uint32_t skipped = policy_.choose(__builtin_popcountll(order)); skipped; --skipped)
+        order &= order - 1;
     int id = pe.last_task = __builtin_ctzll(order);
+    pe.batch &= ~(1ull << id);
     if (id < kColors && with_wavelets >> id & 1) return start_wavelet_task(pe, *sources[id], id);
     pe.activated &= ~(1ull << id);
     if (id == kTeardownTask && !program.local_tasks[id]) return start_handler(pe);
@@ -221,9 +223,26 @@ void Machine::begin(Pe& pe, uint32_t function, const uint64_t* arguments, size_t
 
 void Machine::activate(Pe& pe, uint64_t id, uint32_t site) {
     uint64_t bit = 1ull << checked_id(pe, id, kTaskIds, Numbered::task, site);
-    if (pe.activated & pe.program->local_ids & bit)
+    if (pe.activated & pe.program->local_ids & bit) {
         report(pe, {FaultKind::merged_activation, false, site, 0, Pointer(), {int64_t(id)}});
+        ++merged_[{pe.number, uint32_t(id)}];
+    }
     pe.activated |= bit;
+}
+
+bool Machine::unmerge() {
+    bool any = false;
+    for (auto& [task, count] : merged_) {
+        Pe& pe = pes_[task.first];
+        uint64_t bit = 1ull << task.second;
+        if (!count || pe.activated & bit) continue;
+        --count;
+        pe.activated |= bit;
+        ++pe.events;
+        wake(pe);
+        any = true;
+    }
+    return any;
 }
 
 // Called at each loop round and task start, with a number for that place.

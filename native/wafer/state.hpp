@@ -97,6 +97,7 @@ enum class FaultKind : uint8_t {
     transfer_race, host_race, early_read, incomplete_read, merged_activation, colliding_inputs,
     microthread_conflict, queue_conflict, dsr_conflict, queue_not_empty, reserved_resource,
     unbound_queue, wrong_queue_color, no_ramp, missing_index, busy_stream, short_output,
+    same_value_race, long_input,
 };
 // clang-format on
 
@@ -223,6 +224,8 @@ struct Pe {
     // Masks of colors: those with wavelets in the input queue, and those whose teardown handler is due.
     uint32_t arrived = 0, torn_down = 0;
     uint64_t activated = 0, blocked = 0;
+    // Under a seed: the tasks that were ready together and have yet to run.
+    uint64_t batch = 0;
     // The function that the host has launched: still to start, and the latest.
     uint32_t due_launch = 0, launched = 0, last_function = 0;
     uint32_t library_call = 0, unblock_site = 0, random = 1;

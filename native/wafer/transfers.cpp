@@ -72,6 +72,7 @@ void Machine::run_microthreads(Pe& pe) {
             finish(pe, transfer);
             spare_transfers_.push_back(std::move(transfers[at]));
             transfers.erase(transfers.begin() + at);
+            if (pe.flushing) check_flushes(pe);
         }
     } catch (const Halt&) {
         return halt(pe);
@@ -116,7 +117,9 @@ inline Machine::Readiness Machine::readiness(Pe& pe, Transfer& transfer) {
     return Readiness::ready;
 }
 
-inline uint8_t* Machine::element(Pe& pe, Transfer& transfer, Cursor& cursor, bool writes) {
+// Where the next element is: to be read, or to be overwritten with `incoming`.
+inline uint8_t* Machine::element(Pe& pe, Transfer& transfer, Cursor& cursor, const uint32_t* incoming) {
+    bool writes = incoming;
     Pointer at = cursor.at;
     if (!at.covers(cursor.width))
         fail(pe, {FaultKind::vector_bounds,
@@ -136,7 +139,7 @@ inline uint8_t* Machine::element(Pe& pe, Transfer& transfer, Cursor& cursor, boo
         else if (!pe.commands_blocked && at.start < kStackStart)
             note_late(pe, {at.address, at.address + cursor.width, transfer.site, true, false, time_});
     } else {
-        place = access(pe, at, cursor.width, writes, transfer.site);
+        place = access(pe, at, cursor.width, writes, transfer.site, incoming);
     }
     if (at.start >= kStackStart) {
         uint8_t* unset = &pe.core->unset[at.address - kStackStart];
@@ -149,7 +152,7 @@ inline uint8_t* Machine::element(Pe& pe, Transfer& transfer, Cursor& cursor, boo
 }
 
 inline uint32_t Machine::read_element(Pe& pe, Transfer& transfer, Cursor& cursor) {
-    if (cursor.in_memory()) return read_bits(element(pe, transfer, cursor, false), cursor.width);
+    if (cursor.in_memory()) return read_bits(element(pe, transfer, cursor, nullptr), cursor.width);
     if (cursor.kind == DsdKind::fabric_in) {
         if (cursor.flags & kSimd && transfer.moved % 2) return cursor.value >> 16;
         Wavelet wavelet = receive(pe, *cursor.lane);
@@ -176,7 +179,7 @@ inline uint32_t Machine::read_element(Pe& pe, Transfer& transfer, Cursor& cursor
 
 inline void Machine::write_element(Pe& pe, Transfer& transfer, uint32_t value) {
     Cursor& cursor = transfer.operands[0];
-    if (cursor.in_memory()) return write_bits(element(pe, transfer, cursor, true), value, cursor.width);
+    if (cursor.in_memory()) return write_bits(element(pe, transfer, cursor, &value), value, cursor.width);
     if (cursor.kind == DsdKind::fabric_out) {
         bool last = transfer.moved + 1 == transfer.length, control = cursor.flags & kControl;
         if (cursor.flags & kSimd) {
@@ -247,8 +250,9 @@ void Machine::finish(Pe& pe, Transfer& transfer) {
         Cursor cleared = transfer.operands[zero == kZeroFirst ? 1 : std::min(2, transfer.num_operands - 1)];
         cleared.at.address = cleared.first;
         std::fill_n(cleared.counters, 4, 0);
+        const uint32_t nothing = 0;
         for (uint32_t left = transfer.moved; left && cleared.in_memory(); --left)
-            write_bits(element(pe, transfer, cleared, true), 0, cleared.width);
+            write_bits(element(pe, transfer, cleared, &nothing), nothing, cleared.width);
     }
     const Options& options = transfer.options;
     if (!(options.mode & kAsync)) return;

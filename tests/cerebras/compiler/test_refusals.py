@@ -121,5 +121,11 @@ def test_an_unmodelled_builtin_is_refused_by_name_once_it_is_reached(project, na
     assert f"`@{name}` is not modelled" in error.message
 
 
+def test_rebinding_a_queue_and_leaving_teardown_are_refused_with_their_library(project):
+    error = project.refusal('const config = @import_module("<tile_config>");', "--arch=wse3")
+    assert isinstance(error, UnsupportedError)
+    assert "`<tile_config>` is not modelled" in error.message
+
+
 def test_the_compiler_and_the_machine_know_the_same_operations():
     assert {name: len(signature) - 1 for name, signature in SIGNATURES.items()} == VECTOR_OPERATIONS

@@ -89,6 +89,19 @@ def test_a_function_that_ends_without_its_value_is_a_fault(compiler):
     assert compiler.run(source) == [("assertion", 1)]
 
 
+def test_an_import_is_sought_beside_its_file_and_then_where_the_compiler_runs(compiler, monkeypatch):
+    monkeypatch.chdir(compiler.folder)
+    (compiler.folder / "lib").mkdir()
+    compiler.write("near.csl", "const n = 1;")
+    compiler.write("lib/near.csl", "const n = 2;")
+    compiler.write("lib/far.csl", "const n = 3;")
+    imports = 'const near = @import_module("near.csl"); const far = @import_module("lib/far.csl");'
+    compiler.write("lib/both.csl", imports)
+    source = """const both = @import_module("lib/both.csl");
+fn main() void { @assert(both.near.n == 2 and both.far.n == 3); }"""
+    assert compiler.run(source) == []
+
+
 def test_each_import_has_its_own_globals(compiler):
     compiler.write(
         "counter.csl",

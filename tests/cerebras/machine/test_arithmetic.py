@@ -46,6 +46,8 @@ OPERATIONS = {
     "slr16": ((U, U, U), np.right_shift),
     "sar16": ((I, I, U), np.right_shift),
     "faddhs": ((S, S, H), lambda a, b: wide(a) + wide(b)),
+    "fmach": ((H,) * 4, lambda a, b, c: wide(a) + wide(b) * wide(c)),
+    "fmacs": ((S,) * 4, lambda a, b, c: a + b * c),
     "fmachs": ((S, S, H, H), lambda a, b, c: wide(a) + wide(b) * wide(c)),
 }
 for suffix, real in (("h", H), ("s", S)):
@@ -59,7 +61,6 @@ for suffix, real in (("h", H), ("s", S)):
         f"fmul{suffix}": ((real,) * 3, lambda a, b: wide(a) * wide(b)),
         f"fmax{suffix}": ((real,) * 3, lambda a, b: np.fmax(wide(a), wide(b))),
         f"fscale{suffix}": ((real, real, I), lambda a, b: np.ldexp(wide(a), b)),
-        f"fmac{suffix}": ((real,) * 4, lambda a, b, c: wide(a) + wide(b) * wide(c)),
     }
 
 

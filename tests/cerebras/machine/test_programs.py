@@ -113,6 +113,46 @@ def test_behaviour(source, compiled):
         assert data[: len(expected)].tolist() == expected
 
 
+def test_torn_down_color_carries_nothing(compiled):
+    source = (HERE / "behaviours" / "teardown_calls_each_handler.csl").read_text()
+    source = source.replace("  data[0] += 5.0;\n  sys.unblock_cmd_stream();\n", "").replace(
+        "if (west) tear_down();",
+        "if (west) { tear_down(); @fmovs(send(2, 0, 1), first(1), then_done); }"
+        "else { @fmovs(first(1), receive(2, 1), then_done); }",
+    )
+    [finding], _ = run(compiled(source), source, 0)
+    assert (finding.severity, finding.kind) == ("error", "deadlock")
+    assert "color 0 is torn down" in finding.message
+
+
+@pytest.mark.parametrize("compiled", ["wse3"], indirect=True)
+def test_flush_waits_for_the_send_that_fills_the_queue(compiled):
+    # The handler overwrites the buffer, which is a race unless the send is over.
+    source = """\
+fn emptied() void {
+  data[99] = -1.0;
+  sys.unblock_cmd_stream();
+}
+fn work() void {
+  if (west) {
+    @fmovs(send(2, 0, 100), first(100), .{ .async = true });
+    @queue_flush(@get_output_queue(2));
+  } else {
+    @activate(next_id);
+  }
+}
+task next() void { @fadds(first(100), first(100), receive(2, 100), then_done); }
+comptime {
+  @bind_local_task(next, next_id);
+  @set_empty_queue_handler(emptied, @get_output_queue(2));
+}
+"""
+    image = compiled(source)
+    for seed in SEEDS:
+        findings, data = run(image, source, seed)
+        assert (findings, data[99]) == ([], 198)
+
+
 def test_interrupted_run_tells_where_each_pe_stands(compiled):
     source = """\
 fn work() void {

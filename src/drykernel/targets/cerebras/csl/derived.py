@@ -57,7 +57,7 @@ class Derived(Value):
             self.magnitude_bits = min(of.bits, magnitude_bits) if of.signed else of.bits
 
     @property
-    def data(self) -> Any:  # type: ignore[override]
+    def data(self) -> Any:  # type: ignore[override, unused-ignore]
         self.trace.guards[self.term] = None
         return self.sample
 

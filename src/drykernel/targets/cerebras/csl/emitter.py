@@ -113,10 +113,11 @@ class Emitter(Assembler):
         if value.known and len(parts) > _MAX_SEPARATE_STORES and not self.discarded:
             self.emit(Op.COPY, pointer, self.pointer_to(value), imm=value.type.size_bytes)
             return
-        self.emit(Op.ZERO, pointer, imm=value.type.size_bytes)
+        # Only gaps call for clearing first: the checks must see one write of each element, with its value.
+        if sum(part.type.size_bytes for _, part in parts) < value.type.size_bytes:
+            self.emit(Op.ZERO, pointer, imm=value.type.size_bytes)
         for offset_bytes, part in parts:
-            if not part.known or isinstance(part, Derived) or repr(part.data) != "0":
-                self.store(pointer, offset_bytes, part)
+            self.store(pointer, offset_bytes, part)
 
     def snapshot(self, value: Value) -> Value:
         """The value as it is now, whatever is assigned later."""

@@ -54,6 +54,9 @@ class Sources:
                 path = self._library(name[1:-1])
             else:
                 path = os.path.abspath(os.path.join(os.path.dirname(importing_file), name))
+                # SDK 1.0 programs also name files from where `cslc` runs.
+                if not os.path.exists(path) and os.path.isfile(name):
+                    path = os.path.abspath(name)
             self._resolved[name, importing_file] = path
         return path
 

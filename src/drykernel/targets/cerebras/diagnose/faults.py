@@ -57,6 +57,8 @@ _WORDINGS: tuple[Callable[[Case], Finding], ...] = (
     resources.missing_index,
     resources.busy_stream,
     resources.short_output,
+    ordering.same_value_race,
+    resources.long_input,
 )
 
 
@@ -66,24 +68,37 @@ def _cause(finding: Finding) -> object:
     return finding.kind, finding.severity, finding.subject, frozenset((at.file, at.line) for at in on_device)
 
 
+def _wording(case: Case) -> Callable[[Case], Finding]:
+    return _WORDINGS[case.fault.kind]
+
+
+def _places(case: Case) -> object:
+    return case.span, case.scene.span(case.pe, case.fault.other_site)
+
+
 class FaultLog:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        self.activations_merged = False
+        self._races: set[object] = set()
         self._causes: dict[object, tuple[Finding, set[int]]] = {}
 
     def report(self, faults: Sequence[native.Fault], command: Command | None) -> None:
         counts: dict[object, int] = {}
+        cases = [Case(self._scene, fault, command) for fault in faults]
+        self._races.update(_places(case) for case in cases if _wording(case) is ordering.transfer_race)
         # Refusals come last, since they raise.
-        for fault in sorted(faults, key=lambda fault: _WORDINGS[fault.kind] is _refusal):
-            if _WORDINGS[fault.kind] is _refusal:
+        for case in sorted(cases, key=lambda case: _wording(case) is _refusal):
+            wording = _wording(case)
+            if wording is _refusal:
                 self._tell(counts)
-            if _WORDINGS[fault.kind] is ordering.merged_activation and not fault.values[1]:
-                self.activations_merged = True
-            finding = _WORDINGS[fault.kind](Case(self._scene, fault, command))
+            if wording is ordering.same_value_race and _places(case) in self._races:
+                continue
+            finding = wording(case)
             key = _cause(finding)
-            self._causes.setdefault(key, (finding, set()))[1].update(fault.pes)
-            counts[key] = counts.get(key, 0) + fault.count
+            if wording is ordering.merged_activation:
+                key = self._scene.task_name(case.pe, case.values[0])
+            self._causes.setdefault(key, (finding, set()))[1].update(case.fault.pes)
+            counts[key] = counts.get(key, 0) + case.fault.count
         self._tell(counts)
 
     def _tell(self, counts: dict[object, int]) -> None:

@@ -8,6 +8,9 @@ from drykernel.targets.cerebras.diagnose.routes import PORT_NAMES
 from drykernel.targets.cerebras.diagnose.scene import host_at
 
 _UNBLOCK_LATER = "call `unblock_cmd_stream()` from the task that the transfer's `.activate` names"
+_TOUCH_LATER = (
+    "an asynchronous operation returns at once: touch the buffer in the task that its `.activate` names"
+)
 _SLOW_HOST = "this run let the wafer come to rest before the copy, so its values may well be right"
 
 
@@ -21,7 +24,19 @@ def transfer_race(case: Case) -> Finding:
         case.here(f"{done} by {{pe}}")
         + case.there(f"this transfer has moved {moved:,} of {length:,} elements"),
         (*case.spot.declaration, "" if case.fault.error else doubt),
-        "an asynchronous operation returns at once: touch the buffer in the task that its `.activate` names",
+        _TOUCH_LATER,
+    )
+
+
+def same_value_race(case: Case) -> Finding:
+    moved, length = case.values[2:]
+    return case.finding(
+        Kind.RACE,
+        f"{case.spot.element} is written again, with the same value, while a transfer has yet to read it",
+        case.here("written by {pe}")
+        + case.there(f"this transfer has moved {moved:,} of {length:,} elements"),
+        (*case.spot.declaration, "this does no harm for this input, but would if the value changed"),
+        _TOUCH_LATER,
     )
 
 

@@ -190,6 +190,17 @@ def short_output(case: Case) -> Finding:
         Kind.LAYOUT_MISMATCH,
         f"a `fabout_dsd` of extent {extent:,} sends a source of {counted(available, 'element')}",
         case.here("sent by {pe}"),
-        [f"which extent rules is not documented: this run sent {extent:,}, and the device may send all"],
+        [f"which extent rules is not documented: this run sent all {available:,}, as programs expect"],
+        "give both the same extent",
+    )
+
+
+def long_input(case: Case) -> Finding:
+    extent, taken = case.values[:2]
+    return case.finding(
+        Kind.LAYOUT_MISMATCH,
+        f"a `fabin_dsd` of extent {extent:,} meets an operand of {counted(taken, 'element')}",
+        case.here("received by {pe}"),
+        [f"which extent rules is not documented: this run took {taken:,}, and the device may wait for all"],
         "give both the same extent",
     )

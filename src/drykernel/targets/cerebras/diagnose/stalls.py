@@ -56,6 +56,14 @@ def depends_on_depth(stall: Finding) -> Finding:
     return replace(stall, severity=Severity.WARNING, notes=(*stall.notes, note))
 
 
+def depends_on_merging(stall: Finding) -> Finding:
+    note = (
+        "this stalls if two activations of a waiting task give one run, as is likely but not documented; "
+        "the run went on by giving the task its second run"
+    )
+    return replace(stall, severity=Severity.WARNING, notes=(*stall.notes, note))
+
+
 def _most_telling(scene: Scene, pes: Sequence[int]) -> int:
     def rank(pe: int) -> tuple[bool, bool]:
         view = scene.machine.pe(pe)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,8 +40,9 @@ _SLICE_WORK = 1 << 19
 """Ticks of the logical clock between two returns to Python: a few milliseconds."""
 _PATIENT_SLICES = 64
 """How long the host waits for a wafer that could take its command, but has not come to rest."""
+_MOST_UNMERGES = 4096
+"""A task that is given a lost run may lose another, for ever."""
 _TRANSFER_KINDS: dict[type, int] = {CopyIn: 1, CopyOut: 2, StreamIn: 3, StreamOut: 4}
-_MERGED_NOTE = "two activations of a task gave one run earlier, which may be the cause: see the warning"
 _CLOCK_NOTE = "timestamps come from a logical clock: they grow, but they are not the device's cycles"
 _RESTLESS_NOTE = (
     "the wafer was still at work when the host stopped it, so leftover wavelets were not looked for"
@@ -76,6 +77,7 @@ class Machine:
         self._faults = FaultLog(self._scene)
         self._queue: deque[Command] = deque()
         self._launch: Launch | None = None
+        self._unmerges = 0
         self._patience = _PATIENT_SLICES + image.width * image.height // 256
         self._collect()
 
@@ -133,13 +135,13 @@ class Machine:
 
     def _serve(self, command: Command) -> None:
         self._post(command)
-        shallow_stall: Finding | None = None
+        doubt: Finding | None = None
         first = True
         while not self._native.command_done:
             at_rest = self._run(lambda: not self._native.count_unavailable(), command)
             if first and isinstance(command, Launch):
                 self.flush_activity()
-                self._launch, first = command, False
+                self._launch, self._unmerges, first = command, 0, False
             progressed = self._native.serve(at_rest)
             self._collect(command)
             if progressed or not at_rest:
@@ -147,26 +149,33 @@ class Machine:
             if self._native.num_halted:
                 raise RunAborted
             stall = stalls.deadlock(self._scene, command)
-            if not self._native.deepen():
-                if stall is not None and self._faults.activations_merged:
-                    stall = replace(stall, notes=(*stall.notes, _MERGED_NOTE))
+            if (as_warning := self._relax()) is None:
                 if stall is not None:
                     current_session().report(stall)
                 raise RunAborted
-            shallow_stall = stall
-        if shallow_stall is not None:
-            current_session().report(stalls.depends_on_depth(shallow_stall))
+            doubt = stall and as_warning(stall)
+        if doubt is not None:
+            current_session().report(doubt)
+
+    def _relax(self) -> Callable[[Finding], Finding] | None:
+        """Drop an unconfirmed fact that a stall may rest on. Returns how to word the stall if it ends."""
+        if self._native.deepen():
+            return stalls.depends_on_depth
+        if self._unmerges < _MOST_UNMERGES and self._native.unmerge():
+            self._unmerges += 1
+            return stalls.depends_on_merging
+        return None
 
     def _check_ending(self, stop: Command) -> None:
         session = current_session()
-        if self._native.num_blocked:
+        while self._native.num_blocked and not self._native.num_halted:
             stall = stalls.unfinished_launch(self._scene, stop)
-            if self._native.deepen() and self._run(lambda: False) and self._native.num_blocked:
-                stall = stalls.unfinished_launch(self._scene, stop)
-            elif stall is not None and not self._native.num_blocked:
-                stall = stalls.depends_on_depth(stall)
+            as_warning = self._relax()
+            if as_warning is not None and self._run(lambda: False) and self._native.num_blocked:
+                continue
             if stall is not None:
-                session.report(stall)
+                session.report(stall if as_warning is None else as_warning(stall))
+            break
         if not self._native.num_blocked and not self._native.num_halted:
             for finding in leftovers.find(self._scene):
                 session.report(finding)

@@ -106,6 +106,14 @@ def export_symbol(call: Call, unit: MachineUnit) -> None:
         unit.exported[name] = symbol.data
 
 
+@builtin("rpc", 1)
+@sets_up
+def rpc(call: Call, unit: MachineUnit) -> None:
+    """SDK 1.0 asks for the server of the host's launches, which the machine always has."""
+    call.known(0, types.DATA_TASK_ID)
+    unit.claim("the server of the host's launches is set up", call.span)
+
+
 @builtin("get_symbol_id", 1, lazy=True)
 def get_symbol_id(call: Call) -> Value:
     unit, symbol = unit_of(call), _symbol(call)

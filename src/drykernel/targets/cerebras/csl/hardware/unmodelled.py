@@ -12,7 +12,6 @@ UNMODELLED = {
     "get_config_unchecked": _REGISTERS,
     "set_config_unchecked": _REGISTERS,
     "get_filter_id": "the numbering of filters",
-    "rpc": "a program's own server for the host's calls",
     "set_active_prng": "several generators on one PE",
     "dfilt": "dropping data wavelets at a queue",
     "bind_rotating_tasks": "task rotation",
