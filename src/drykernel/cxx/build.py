@@ -64,7 +64,8 @@ def _text_around(source: Path, unit: Unit) -> str:
         raise InvalidInputError(f"cannot read {source}: {str(error.strerror).lower()}") from None
     before, after = next((own[1:] for own in unit.around if own[0] == source), (unit.before, unit.after))
     if unit.recipe.launches:
-        path = os.path.abspath(launches.compilable(source, [each.absolute() for each in unit.include_dirs]))
+        search = [each.absolute() for each in unit.include_dirs]
+        path = os.path.abspath(launches.compilable(source, search, unit.device_qualifiers))
         after = launches.rewritten(after)
     return f'#line 1 "{GENERATED}"\n{define_lines(unit.defines)}{before}\n#include "{path}"\n{after}\n'
 

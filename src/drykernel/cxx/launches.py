@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from drykernel.cxx import inputs
+from drykernel.cxx import device_bodies, inputs
 
 _TOKEN = re.compile(
     r"""(?P<blank>(?:[ \t\r\f\v]|\\\r?\n)+ | //(?:\\\r?\n|[^\n])* | /\*.*?\*/)
@@ -149,13 +149,15 @@ def users_texts(source: Path, search: Sequence[Path]) -> dict[Path, str]:
     return texts
 
 
-def compilable(source: Path, search: Sequence[Path]) -> Path:
+def compilable(source: Path, search: Sequence[Path], device_qualifiers: Sequence[str] = ()) -> Path:
     """The source, or if it has launches a rewritten copy whose lines bear the original's name.
 
     A header with launches is copied too, and so is every file that leads to it.
     """
     texts = users_texts(source, search)
     new = {file: rewritten(text) for file, text in texts.items()}
+    if device_qualifiers:
+        new = {file: device_bodies.emptied(t, list(_tokens(t)), device_qualifiers) for file, t in new.items()}
     included = {
         file: {_found(each, file, search) for each in _INCLUDE.finditer(text)} for file, text in texts.items()
     }

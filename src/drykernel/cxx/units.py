@@ -57,6 +57,8 @@ class Unit:
     """Generated C++, such as a `DRYKERNEL_EXPORT` function that calls the user's kernel."""
     around: tuple[tuple[Path, str, str], ...] = ()
     """(source, before, after) for the sources that have their own instead of the two above."""
+    device_qualifiers: tuple[str, ...] = ()
+    """For a host pass with `launches`: the bodies of functions that are marked so are left out."""
 
 
 @dataclass(frozen=True)
