@@ -6,6 +6,7 @@ or that no kernel needs, is left out. A kernel's kind follows from the tiles tha
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,6 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from drykernel import cxx
+from drykernel._native.cxx import demangled
 from drykernel.core.errors import InvalidInputError, UnsupportedError
 from drykernel.core.findings import Finding, Kind, Location, Severity
 from drykernel.core.session import Session, activated, current_session
@@ -21,17 +23,22 @@ from drykernel.core.spans import Span
 from drykernel.cxx import launches
 from drykernel.targets.ascend.toolchain import recipes
 from drykernel.targets.ascend.toolchain.kernels import Entry, KernelCall, KernelKind
-from drykernel.targets.ascend.toolchain.signatures import parameter_names
+from drykernel.targets.ascend.toolchain.signatures import declares, parameter_names
 
 _DEVICE_CODE = re.compile(r"\b(?:__global__|__aicore__|AICORE|__gm__)\b|<\s*<\s*<|[<\"]pto/")
 _OWN_HALF = re.compile(
     r"\btypedef\b[^;]*\b(?:half|bfloat16_t)\s*;|\b(?:using|struct|class|define)\s+(?:half|bfloat16_t)\b"
 )
+_DEVICE_MACRO = re.compile(r"\b__(?:CCE_AICORE__|DAV_)")
 _PASS_MACRO = re.compile(r"\b__DAV_\w*(?:VEC|CUBE)")
 _CUBE_CODE = re.compile(r"\b(?:Mat|(?:Tile)?(?:Left|Right|Acc))\b|\b__DAV_\w*CUBE|\bTMATMUL")
 _CONDITION = re.compile(r"(?m)^[ \t]*#[ \t]*(?:el)?if.*")
 _BUILD_MACRO = re.compile(r"\b(?:__(?:DAV|CCE|CPU|NPU|PTO)_\w+|MEMORY_BASE|REGISTER_BASE)\b")
 _EFFECT = re.compile(r"drykernel_request|__tsan_\w*(?:write|atomic|mem)|__wrap_|printf|put")
+_HIDDEN_LAUNCH = """
+template <class... Types> void drykernel_hidden_launch(Types... values) {{ {name}<<<1>>>(values...); }}
+auto drykernel_kept_launch = &drykernel_hidden_launch<{types}>;
+"""
 
 
 class Build:
@@ -47,7 +54,7 @@ class Build:
             texts[program.sources[-1]] += f"\n{after}"
         self._text = "\n".join([*texts.values(), *(value for _, value in program.defines)])
         with_kernels = [source for source, text in texts.items() if _DEVICE_CODE.search(text)]
-        self._program = program
+        self._program, self._texts = program, texts
         self._around = tuple(
             (
                 source,
@@ -58,22 +65,25 @@ class Build:
         )
         units = self._device_units(with_kernels)
         host = self._unit(recipes.HOST, program.sources, self._flavour.defines)
+        if _DEVICE_MACRO.search(self._text):
+            host = replace(host, device_qualifiers=("__global__", "__aicore__", "AICORE", "PTO_INTERNAL"))
         self.host, *binaries = cxx.compile_all([host, *units.values()])
         if len(with_kernels) < len(program.sources) and not all(map(_links, binaries)):
             binaries = cxx.compile_all(list(self._device_units(program.sources).values()))
-        self._passes = dict(zip(units, binaries, strict=True))
-        self._entries = {kind: _entries_of(binary) for kind, binary in self._passes.items()}
-        self._kinds: dict[str, KernelKind] = {}
+        self._entries = dict(zip(units, map(_entries_of, binaries), strict=True))
+        self._kernels: dict[str, tuple[KernelKind, Entry | None, Entry | None]] = {}
         self._parameters: dict[tuple[str, int], Sequence[str]] = {}
 
     def call(
         self, key: str, name: str, arguments: bytes, addresses: bytes, span: Span | None = None
     ) -> KernelCall:
         """For the fields of a "launch" request, made at `span`."""
-        vector, cube = (self._entries.get(kind, {}).get(key) for kind in (KernelKind.VECTOR, KernelKind.CUBE))
-        if key not in self._kinds:
+        if key not in self._kernels:
             try:
-                self._kinds[key] = self._kind_of(name, vector, cube, span)
+                found = {kind: entries[key] for kind, entries in self._entries.items() if key in entries}
+                found = found or self._hidden_launch(key, name)
+                vector, cube = found.get(KernelKind.VECTOR), found.get(KernelKind.CUBE)
+                self._kernels[key] = self._kind_of(name, vector, cube, span), vector, cube
             except UnsupportedError as error:
                 raise current_session().refuse(UnsupportedError(error.message, span)) from None
         values = np.frombuffer(addresses, np.uint64).tolist()
@@ -82,7 +92,29 @@ class Build:
         named = zip(self._parameters[name, len(values)], values, strict=True)
         pointers = tuple((parameter, address) for parameter, address in named if address)
         packed = np.frombuffer(arguments, np.uint8).copy()
-        return KernelCall(name, self._kinds[key], vector, cube, packed, pointers)
+        return KernelCall(name, *self._kernels[key], packed, pointers)
+
+    def _hidden_launch(self, key: str, name: str) -> dict[KernelKind, Entry]:
+        """For a launch that only the host pass sees: build again, with a like launch added."""
+        spelt = demangled(key).replace("(anonymous namespace)::", "")
+        types = re.split(r", \d+ull(?:, )?", spelt)[-1].removesuffix(">")
+        added = _HIDDEN_LAUNCH.format(name=name, types=types)
+        homes = [source for source, text in self._texts.items() if declares(text, name)][-1:]
+        around = tuple((s, before, after + added * (s in homes)) for s, before, after in self._around)
+        units = self._device_units(self._program.sources)
+        with activated(Session()), contextlib.suppress(InvalidInputError):
+            binaries = cxx.compile_all([replace(unit, around=around) for unit in units.values()])
+            if found := {
+                kind: entry
+                for kind, binary in zip(units, binaries, strict=True)
+                for added_key, entry in _entries_of(binary).items()
+                if "drykernel_hidden_launch" in added_key
+            }:
+                return found
+        raise UnsupportedError(
+            f"this launch of `{name}`, which only the host pass sees, is not modelled\n"
+            "take the `<<<...>>>` out of the `#if` that hides it from the device passes"
+        )
 
     def _unit(self, recipe: cxx.Recipe, sources: Sequence[Path], defines: cxx.Defines) -> cxx.Unit:
         unit = self._program.unit(recipe)
@@ -101,11 +133,6 @@ class Build:
         }
 
     def _kind_of(self, name: str, vector: Entry | None, cube: Entry | None, span: Span | None) -> KernelKind:
-        if vector is None and cube is None:
-            raise UnsupportedError(
-                f"a launch of `{name}` that only the host pass sees is not modelled\n"
-                "take the `<<<...>>>` out of the `#if` that hides it from the device passes"
-            )
         on_vector, on_cube = _reached(vector), _reached(cube)
         vector_works, cube_works = _has_effect(on_vector), _has_effect(on_cube)
         if not vector_works and not cube_works:

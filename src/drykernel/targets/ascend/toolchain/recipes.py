@@ -17,7 +17,7 @@ _VENDOR = cxx.Vendor(
     headers=r"pto/|acl/|aclnn|hccl/|runtime/|tiling/|kernel_\w+\.h|lib/matmul|adv_api/|securec\.h|shmem",
     names=(
         r"acl[a-z]*[A-Z]\w*|ACL_\w+|Hc(?:cl|om)\w+|HCCL_\w+|P?MPI_\w+|rt[A-Z]\w+|RT_\w+|AscendC|Sdma\w+"
-        r"|T[A-Z]{2}[A-Z0-9_]*|M(?:GATHER|SCATTER)|SYNCALL\w*|(?:Acc|ST)Phase|TPipe|PIPE_\w+|PTO_\w+"
+        r"|T[A-Z]{2}[A-Z0-9_]*|M(?:GATHER|SCATTER)|SYNCALL\w*|(?:Acc|ST)Phase|AccToVecMode|TPipe|PIPE_\w+|PTO_\w+"
         r"|v(?:add|sub|mul|div|max|min|exp|ln|abs|sqrt|rsqrt|rec|relu|and|or|not|sel|cmp|conv|brcb|gather"
         r"|cadd|cmax|cmin|cgadd|cgmax|copy|ector_dup|transpose|reduce|axpy|lds|sts|shl|shr)\w*"
         r"|(?:copy|load)_(?:gm|ubuf|cbuf|matrix)\w+|mad|set_(?:atomic|mask|vector|mov|nd|ctrl|deq)\w*"

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 _NAMED = re.compile(r"[\w>*&][\s*&]+([A-Za-z_]\w*)\s*(?:\[\w*\]\s*)?(?:=.*)?$", re.DOTALL)
 
 
 def parameter_names(text: str, kernel: str, count: int) -> list[str]:
     """Empty names where the text, which has no comments, does not give them."""
-    name = re.escape(kernel.partition("<")[0].rpartition("::")[2].strip("( )"))
-    declarations = re.finditer(rf"\b__global__\b[^;{{}}]*?\b{name}\s*\(([^;{{}}]*)\)\s*([;{{])", text)
-    for declaration in sorted(declarations, key=lambda each: each[2] != "{"):
+    for declaration in sorted(_declarations(text, kernel), key=lambda each: each[2] != "{"):
         parameters = declaration[1]
         while (flatter := re.sub(r"<[^<>]*>|\([^()]*\)", " ", parameters)) != parameters:
             parameters = flatter
@@ -19,3 +18,12 @@ def parameter_names(text: str, kernel: str, count: int) -> list[str]:
         if len(names) >= count:
             return names[:count]
     return [""] * count
+
+
+def declares(text: str, kernel: str) -> bool:
+    return any(_declarations(text, kernel))
+
+
+def _declarations(text: str, kernel: str) -> Iterator[re.Match[str]]:
+    name = re.escape(kernel.partition("<")[0].rpartition("::")[2].strip("( )"))
+    return re.finditer(rf"\b__global__\b[^;{{}}]*?\b{name}\s*\(([^;{{}}]*)\)\s*([;{{])", text)

@@ -56,7 +56,7 @@ DRYKERNEL_INLINE Packed<First, Rest...> packed(First first, Rest... rest) {
     return {first, packed(rest...)};
 }
 
-template <class Kernel, unsigned long long file, class... Arguments>
+template <class Kernel, unsigned long long place, class... Arguments>
 struct Call {
     DRYKERNEL_UNCHECKED static void enter(const void* bytes) {
         // Each core gets arguments of its own, as a kernel may take them by reference.
@@ -76,7 +76,7 @@ DRYKERNEL_INLINE unsigned long long address_in(T argument) {
     }
 }
 
-template <class Kernel, unsigned long long file>
+template <class Kernel, unsigned long long place>
 struct Configured {
     const char* name;
     long long blocks;
@@ -84,7 +84,7 @@ struct Configured {
 
     template <class... Arguments>
     void operator()(Arguments... arguments) const {
-        using Launch = Call<Kernel, file, Arguments...>;
+        using Launch = Call<Kernel, place, Arguments...>;
 #ifdef __CCE_AICORE__
         asm volatile("" : : "r"(&Launch::enrolled));
         call("launch-from-kernel", name);
@@ -97,24 +97,24 @@ struct Configured {
     }
 };
 
-// Static functions of one name in two files differ by this.
-constexpr unsigned long long file_number(const char* path) {
-    unsigned long long number = 0;
+// Closures are numbered within a function, and two files or two passes may number different ones alike.
+constexpr unsigned long long place_number(const char* path, int line) {
+    unsigned long long number = line;
     while (*path) number = number * 131 + static_cast<unsigned char>(*path++);
     return number;
 }
 
-template <unsigned long long file, class Kernel>
+template <unsigned long long place, class Kernel>
 DRYKERNEL_INLINE auto launcher(const char* name, Kernel) {
     return [name](long long blocks, const void* = nullptr, const void* stream = nullptr) {
-        return Configured<Kernel, file>{name, blocks, stream};
+        return Configured<Kernel, place>{name, blocks, stream};
     };
 }
 
 }  // namespace drykernel::launching
 
-#define DRYKERNEL_LAUNCHER(...)                                                      \
-    ::drykernel::launching::launcher<::drykernel::launching::file_number(__FILE__)>( \
+#define DRYKERNEL_LAUNCHER(...)                                                                 \
+    ::drykernel::launching::launcher<::drykernel::launching::place_number(__FILE__, __LINE__)>( \
         #__VA_ARGS__, [](auto&... drykernel_arguments) { __VA_ARGS__(drykernel_arguments...); })
 
 #ifdef __CCE_AICORE__
