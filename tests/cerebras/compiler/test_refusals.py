@@ -127,5 +127,11 @@ def test_rebinding_a_queue_and_leaving_teardown_are_refused_with_their_library(p
     assert "`<tile_config>` is not modelled" in error.message
 
 
+def test_the_placeholder_color_of_early_releases_is_refused_by_name(project):
+    error = project.refusal("const none = @get_color(32);")
+    assert isinstance(error, UnsupportedError)
+    assert "color 32" in error.message
+
+
 def test_the_compiler_and_the_machine_know_the_same_operations():
     assert {name: len(signature) - 1 for name, signature in SIGNATURES.items()} == VECTOR_OPERATIONS
