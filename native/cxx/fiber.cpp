@@ -127,10 +127,13 @@ uint64_t Fiber::ask(Event event, Caller caller) {
     return result;
 }
 
-void Fiber::check_in(Caller caller) {
-    Caller before = std::exchange(caller_, caller);
+void Fiber::check_in() {
+    // The timer may strike in a prologue or a linker's stub, where frame pointers would skip a call.
+    trace.clear();
+    add_calls(*library, trace);
+    unwound_ = true;
     leave(Event::check_in);
-    caller_ = before;
+    unwound_ = false;
 }
 
 void Fiber::spin_on_nothing(Caller caller) {

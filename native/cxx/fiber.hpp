@@ -64,7 +64,7 @@ class Fiber {
     uint64_t ask(Event event, Caller caller);
     uint32_t site_at(Caller caller);
     // Lets Python see to its signals. It changes no schedule.
-    void check_in(Caller caller);
+    void check_in();
     void spin_on_nothing(Caller caller);
     [[noreturn]] void exit(int exit_status, bool destructs);
     [[noreturn]] void halt(Stop why, Caller caller);

@@ -53,9 +53,9 @@ void copy(void* target, const void* source, uint64_t size, Caller caller) {
 }
 
 template <typename Result>
-Result checked_in(Result result, Caller caller) {
+Result checked_in(Result result) {
     int error = errno;
-    if (Fiber* fiber = own_fiber()) fiber->check_in(caller);
+    if (Fiber* fiber = own_fiber()) fiber->check_in();
     errno = error;
     return result;
 }
@@ -227,10 +227,10 @@ DK_HOOK void __wrap__Exit(int status) { exit_fiber(status, false); }
 DK_HOOK void __wrap_quick_exit(int status) { exit_fiber(status, false); }
 
 // A sleeping loop uses too little CPU time for the timer to find it.
-DK_HOOK unsigned __wrap_sleep(unsigned seconds) { return checked_in(sleep(seconds), DK_CALLER); }
-DK_HOOK int __wrap_usleep(useconds_t microseconds) { return checked_in(usleep(microseconds), DK_CALLER); }
+DK_HOOK unsigned __wrap_sleep(unsigned seconds) { return checked_in(sleep(seconds)); }
+DK_HOOK int __wrap_usleep(useconds_t microseconds) { return checked_in(usleep(microseconds)); }
 DK_HOOK int __wrap_nanosleep(const timespec* wanted, timespec* left) {
-    return checked_in(nanosleep(wanted, left), DK_CALLER);
+    return checked_in(nanosleep(wanted, left));
 }
 
 }  // namespace dk::cxx

@@ -124,7 +124,7 @@ void on_timer(int, siginfo_t*, void* context) {
     else if (jumps_to_itself(at.instruction))
         fiber->spin_on_nothing({at.frame, at.instruction + 1});
     else
-        fiber->check_in({at.frame, at.instruction + 1});
+        fiber->check_in();
     errno = error;
 }
 

@@ -54,17 +54,20 @@ def run(
     json_path = None if json is None else os.fspath(json)
     files = tuple(f"{buffer}={os.fspath(path)}" for buffer, path in (expect or {}).items())
     demands = Demands(files, (once,) if isinstance(once, str) else tuple(once), atol, rtol, allow_non_finite)
-    sources = tuple(map(os.fspath, [program] if isinstance(program, str | os.PathLike) else program))
+    sources = _paths(program)
     if not sources:
         raise InvalidInputError("`program` is a file, or a list of at least one")
-    folders = [include_dirs] if isinstance(include_dirs, str | os.PathLike) else include_dirs
     macros = tuple(f"{name}={value}" for name, value in (defines or {}).items())
-    flags = CompilerFlags(tuple(map(os.fspath, folders)), macros)
+    flags = CompilerFlags(_paths(include_dirs), macros)
     request = Request(sources, tuple(map(str, args)), options, target, timeout, json_path, demands, flags)
     report = run_request(request, quiet=quiet)
     if any(problem.kind is Trouble.INTERRUPTED for problem in report.problems):
         raise KeyboardInterrupt
     return report
+
+
+def _paths(given: str | os.PathLike[str] | Sequence[str | os.PathLike[str]]) -> tuple[str, ...]:
+    return (os.fspath(given),) if isinstance(given, str | os.PathLike) else tuple(map(os.fsdecode, given))
 
 
 def check(

@@ -18,6 +18,7 @@ from drykernel.cxx.inputs import CACHE, digest
 
 _NAMED = re.compile(r"\b([0-9a-f]+) <([\w.$]+)(?:@[^>+]*)?>")
 _MAX_READERS = 8
+_REACH_BYTES = 64
 _END = 2**64 - 1
 """No code lies there. Its answer marks the end of the one before it."""
 
@@ -46,7 +47,9 @@ class Symbols:
     def frames_at(self, offset: int) -> list[Frame]:
         """The function there, then those that it was inlined into. Empty without binutils."""
         if offset not in self._frames:
-            self._frames[offset] = self._look_up(offset)
+            # clang leaves some instructions, such as a loop's jump, without a line: an earlier one stands in.
+            nearby = map(self._look_up, range(offset, max(offset - _REACH_BYTES, 0), -1))
+            self._frames[offset] = next((found for found in nearby if any(f.span.line for f in found)), [])
         return self._frames[offset]
 
     def variables(self) -> list[Variable]:
