@@ -86,7 +86,7 @@ Knowledge Actor::release() {
 void Actor::acquire(const Knowledge& released, uint32_t doubt) {
     knowledge_.doubtful.join(released.doubtful);
     if (doubt) {
-        knowledge_.doubtful.join(released.sure.doubted(doubt));
+        knowledge_.doubtful.join(released.sure.beyond(knowledge_.sure).doubted(doubt));
     } else {
         knowledge_.sure.join(released.sure);
         knowledge_.floor = std::max(knowledge_.floor, released.floor);

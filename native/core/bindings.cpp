@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "core/actor.hpp"
+#include "core/knowledge.hpp"
 #include "core/platform.hpp"
 #include "core/policy.hpp"
 #include "core/site.hpp"
@@ -139,15 +140,20 @@ void bind_actors(nb::module_& module) {
         .def_prop_ro("seed", &Policy::seed)
         .def("choose", &Policy::choose);
 
-    nb::class_<Knowledge>(module, "Knowledge").def("joined", [](Knowledge self, const Knowledge& other) {
-        self.sure.join(other.sure);
-        self.doubtful.join(other.doubtful);
-        self.floor = std::max(self.floor, other.floor);
-        return self;
-    });
+    nb::class_<Knowledge>(module, "Knowledge")
+        .def(nb::init<>())
+        .def("joined", &joined)
+        .def("joined_in_doubt", &joined_in_doubt)
+        .def("doubting", [](const Knowledge& self, const Actor& actor, Tick since,
+                            uint32_t doubt) { return doubting(self, actor.id, since, doubt); })
+        .def("tick_of", [](const Knowledge& self, const Actor& actor) {
+            return std::max(self.sure.at(actor.id).tick, self.doubtful.at(actor.id).tick);
+        })
+        .def("joined_quorum", &joined_quorum);
 
     nb::class_<Actor>(module, "Actor")
         .def(nb::init<std::shared_ptr<Shadow>>())
+        .def_ro("id", &Actor::id)
         .def("begin", &Actor::begin)
         .def("release", &Actor::release)
         .def("acquire", &Actor::acquire)

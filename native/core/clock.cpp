@@ -57,6 +57,34 @@ Clock Clock::joined(const Clock& a, const Clock& b) {
     return branch(p->key, p->bit, std::move(left), std::move(right));
 }
 
+Clock Clock::beyond(const Clock& known) const {
+    const Node *p = root_, *q = known.root_;
+    if (!p || p == q) return {};
+    if (!q) return *this;
+    if (!p->bit) return known.at(p->key).tick >= p->entry.tick ? Clock() : *this;
+    if (q->bit > p->bit) return q->spans(p->key) ? beyond(p->key & q->bit ? q->right : q->left) : *this;
+    bool alike = q->bit == p->bit && q->key == p->key;
+    Clock left = p->left.beyond(alike ? q->left : known), right = p->right.beyond(alike ? q->right : known);
+    if (!left || !right) return left ? left : right;
+    return branch(p->key, p->bit, std::move(left), std::move(right));
+}
+
+Clock Clock::capped(uint64_t key, Tick tick) const {
+    if (at(key).tick <= tick) return *this;
+    if (!root_->bit) return Clock(key, tick, root_->entry.doubt);
+    Clock left = root_->left, right = root_->right;
+    Clock& side = key & root_->bit ? right : left;
+    side = side.capped(key, tick);
+    return branch(root_->key, root_->bit, std::move(left), std::move(right));
+}
+
+void Clock::list_keys(std::vector<uint64_t>& keys) const {
+    if (!root_) return;
+    if (!root_->bit) return keys.push_back(root_->key);
+    root_->left.list_keys(keys);
+    root_->right.list_keys(keys);
+}
+
 Clock Clock::doubted(uint32_t doubt) const {
     if (!root_) return {};
     if (!root_->bit) return Clock(root_->key, root_->entry.tick, doubt);

@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <utility>
+#include <vector>
 
 #include "core/stamp.hpp"
 
@@ -39,6 +40,11 @@ class Clock {
     }
     void raise(uint64_t key, Tick tick) { join(Clock(key, tick)); }
     Clock doubted(uint32_t doubt) const;
+    // The entries that say more than `known` does. Like a join, it costs only what differs.
+    Clock beyond(const Clock& known) const;
+    // With at most `tick` for `key`.
+    Clock capped(uint64_t key, Tick tick) const;
+    void list_keys(std::vector<uint64_t>& keys) const;
 
   private:
     struct Node;

@@ -49,6 +49,10 @@ class Memory:
         """Watch contiguous bytes that someone else owns."""
         return self._add(storage, name, space, origin, defined=defined)
 
+    def watch(self, storage: NDArray[np.uint8], name: str, space: str, origin: Span | None = None) -> Region:
+        """Like `allocate`, over bytes that the caller has mapped and poisoned."""
+        return self._add(storage, name, space, origin, defined=False)
+
     def _add(
         self, storage: NDArray[np.uint8], name: str, space: str, origin: Span | None, *, defined: bool
     ) -> Region:

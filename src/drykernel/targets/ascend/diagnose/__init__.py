@@ -1,0 +1,1 @@
+"""Words what the Ascend machine has found."""
