@@ -13,10 +13,20 @@ from drykernel.core.spans import Span
 STORED = Path(__file__).with_name("schema_1.json")
 
 
-def test_a_stored_report_loads_and_is_written_back_the_same():
+def only_fields_of(stored, written):
+    """Fields may be added within a schema; none may be lost or changed."""
+    if isinstance(stored, dict):
+        return {key: only_fields_of(value, written[key]) for key, value in stored.items()}
+    if isinstance(stored, list):
+        return [only_fields_of(*pair) for pair in zip(stored, written, strict=True)]
+    return written
+
+
+def test_a_stored_report_loads_and_is_written_back_whole():
     report = Report.load(STORED)
     assert (report.verdict, report.checked.launches, report.errors[0].locations[0].line) == ("faults", 2, 14)
-    assert {**json.loads(report.to_json()), "version": "0.1.0"} == json.loads(STORED.read_text())
+    stored = json.loads(STORED.read_text())
+    assert only_fields_of(stored, {**json.loads(report.to_json()), "version": "0.1.0"}) == stored
 
 
 def test_added_fields_are_skipped(tmp_path):
