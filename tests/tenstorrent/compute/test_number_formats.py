@@ -119,20 +119,43 @@ SFPU_SUMS = [
     f"add_binary_tile{rounding}(0, 1, 0); finish();"
     for rounding in ("", "<DstRoundingMode::NearestEven>")
 ]
-BENCH = Bench([*SFPU_SUMS, WIDE_COPY, LAST, PAST, TO_BLOCKS, FROM_BLOCKS, INTEGER_PRODUCT, PRODUCT, HALF_SUM])
+SOURCE_FORMAT = (
+    "init_sfpu(WIDE, WIDE_OUT); fill_tile_init(); tile_regs_acquire(); "
+    "fill_tile(0, unpack_dst_format[WIDE]); "
+    "finish(WIDE_OUT);"
+)
+BENCH = Bench(
+    [
+        *SFPU_SUMS,
+        SOURCE_FORMAT,
+        WIDE_COPY,
+        LAST,
+        PAST,
+        TO_BLOCKS,
+        FROM_BLOCKS,
+        INTEGER_PRODUCT,
+        PRODUCT,
+        HALF_SUM,
+    ]
+)
 FULL_SYNC_LO_FI = ComputeConfig(math_fidelity=0, dst_full_sync_en=True)
 ALMOST_TWO = np.float32(2 - 2**-23)
 
 
 @pytest.mark.parametrize(
-    ("config", "expected"),
+    ("config", "expected", "source_format"),
     [
-        (FULL_SYNC_LO_FI, 2 - 2**-7),
-        (WIDE_DST, 2 - 2**-10),
-        (ComputeConfig(fp32_dest_acc_en=True, unpack_to_dest_fp32=frozenset({4})), ALMOST_TWO),
+        (FULL_SYNC_LO_FI, 2 - 2**-7, DataFormat.Float16_b),
+        (WIDE_DST, 2 - 2**-10, DataFormat.Tf32),
+        (
+            ComputeConfig(fp32_dest_acc_en=True, unpack_to_dest_fp32=frozenset({4})),
+            ALMOST_TWO,
+            DataFormat.Float32,
+        ),
     ],
 )
-def test_float32_is_cut_in_src_unless_unpacked_to_dst(config, expected):
+def test_float32_is_cut_in_src_unless_unpacked_to_dst(config, expected, source_format):
+    assert BENCH.run_clean(SOURCE_FORMAT, config).stored["WIDE_OUT"][0] == source_format
     assert BENCH.run_clean(WIDE_COPY, config, WIDE=[ALMOST_TWO]).stored["WIDE_OUT"][0] == expected
 
 

@@ -48,12 +48,15 @@ def units(base: cxx.Unit, kernel: Kernel) -> list[cxx.Unit]:
     """For unpack, math and pack."""
     config = kernel.config
     assert isinstance(config, ComputeConfig)
+    to_dst = sum(1 << index for index in config.unpack_to_dest_fp32)
     before = (
         "#include <drykernel/compute/bound.h>\n"
         f"constexpr bool DST_ACCUM_MODE = {config.fp32_dest_acc_en:d};\n"
         f"constexpr bool APPROX = {config.math_approx_mode:d};\n"
         f"constexpr DstSync DST_SYNC_MODE = DstSync({config.dst_full_sync_en:d});\n"
         f"constexpr MathFidelity MATH_FIDELITY = MathFidelity({config.math_fidelity:d});\n"
+        f"namespace drykernel::compute {{ constexpr uint64_t unpacked_to_dst = {to_dst}u; }}\n"
+        f"{base.before}#include <drykernel/compute/source_formats.h>\n"
     )
     return [
         replace(
@@ -65,7 +68,7 @@ def units(base: cxx.Unit, kernel: Kernel) -> list[cxx.Unit]:
                 (f"UCK_CHLKC_{thread}", "1"),
                 ("COMPILE_FOR_TRISC", str(number)),
             ),
-            before=before + base.before,
+            before=before,
             after="using namespace NAMESPACE;\n" + base.after,
         )
         for number, thread in enumerate(_THREADS)

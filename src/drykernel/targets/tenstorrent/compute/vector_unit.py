@@ -74,7 +74,9 @@ def _check_init(thread: Processor, call: str, init: str) -> None:
     engine: Engine = thread.state
     label, remedy = f"called by {thread.name}", f"call `{init}()` first"
     if init not in engine.vector_inits:
-        severity = Severity.ERROR if init in NEEDS_CONSTANTS else Severity.WARNING
+        # Some inits load the same constants, so only their complete absence is sure to do harm.
+        harmful = init in NEEDS_CONSTANTS and not engine.constants[0]
+        severity = Severity.ERROR if harmful else Severity.WARNING
         thread.report(Kind.MISUSE, severity, f"`{call}` is called with no init for it", label, help=remedy)
     elif init in NEEDS_CONSTANTS and engine.constants[0] != init:
         other, site = engine.constants

@@ -63,9 +63,12 @@ void untilize_block(uint32_t in, uint32_t count, uint32_t out) {
 
 inline void untilize_uninit(uint32_t) { engine::unpack("unpack_uninit"); }
 
-// Older releases pass the shape of the faces here. The CB's tile has it too.
+// Older releases can pass a shape here. Ours is always that of the CB's tile.
 template <auto...>
-void pack_untilize_dest_init(uint32_t out, uint32_t = FACE_R_DIM, uint32_t = TILE_NUM_FACES) {
+void pack_untilize_dest_init(uint32_t out, uint32_t face_rows = FACE_R_DIM, uint32_t faces = TILE_NUM_FACES) {
+    if (face_rows != FACE_R_DIM || faces != TILE_NUM_FACES) {
+        engine::pack("compute_refuse", "`pack_untilize_dest_init` with a shape of its own");
+    }
     pack_reconfig_data_format(out);
     engine::pack("pack_set_untilizing", true);
 }
