@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from drykernel.collectives_api import golden, verify
     from drykernel.core.errors import DrykernelError, InvalidInputError, UnsupportedError
     from drykernel.core.findings import Finding
+    from drykernel.loading_api import load
     from drykernel.notebook import load_ipython_extension, unload_ipython_extension
     from drykernel.oracle_api import compare, expect
     from drykernel.report.model import FaultsFoundError, Report, Verdict
@@ -29,6 +30,7 @@ __all__ = [
     "expect",
     "golden",
     "launch",
+    "load",
     "load_ipython_extension",
     "run",
     "unload_ipython_extension",
@@ -41,6 +43,7 @@ _HOMES = {
     "collectives_api": ("golden", "verify"),
     "core.errors": ("DrykernelError", "InvalidInputError", "UnsupportedError"),
     "core.findings": ("Finding",),
+    "loading_api": ("load",),
     "notebook": ("load_ipython_extension", "unload_ipython_extension"),
     "oracle_api": ("compare", "expect"),
     "report.model": ("FaultsFoundError", "Report", "Verdict"),

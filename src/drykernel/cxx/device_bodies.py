@@ -1,7 +1,7 @@
 """Empties the bodies of device functions for a host pass, without moving a line.
 
 A vendor's host pass does not compile them, so they may use names that only a device pass declares.
-Directives stay. So does a body that a constant expression or a deduced type may need, or whose end is unclear.
+Directives stay. So does a body that a constant or a deduced type may need, or whose end is unclear.
 """
 
 from __future__ import annotations

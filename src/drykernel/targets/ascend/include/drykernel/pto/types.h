@@ -3,6 +3,7 @@
 // Both are handles: they hold no data. `tiles/operands.py` reads the wire forms, and must agree with them.
 #pragma once
 
+#include <drykernel/launch.h>
 #include <drykernel/pto/numbers.h>
 #include <drykernel/request.h>
 #include <stddef.h>
@@ -214,12 +215,18 @@ struct Tile {
     static_assert(Inner != SLayout::ColMajor || (Rows % c0_ == 0 && Cols % 16 == 0),
                   "a ZN Tile must consist of whole boxes of 32 bytes by 16 columns");
 
-    DRYKERNEL_UNCHECKED Tile() {}
-    DRYKERNEL_UNCHECKED Tile(int64_t extent) {
+    DRYKERNEL_UNCHECKED Tile() {
+        if constexpr (Loc == TileType::Vec) {
+            drykernel_vector_tile();
+        } else {
+            drykernel_cube_tile();
+        }
+    }
+    DRYKERNEL_UNCHECKED Tile(int64_t extent) : Tile() {
         static_assert((ValidRow == DYNAMIC) != (ValidCol == DYNAMIC), "a Tile takes one value for each DYNAMIC extent");
         (ValidRow == DYNAMIC ? RowMaskInternal : ColMaskInternal) = int(extent);
     }
-    DRYKERNEL_UNCHECKED Tile(int64_t rows, int64_t cols) : RowMaskInternal(int(rows)), ColMaskInternal(int(cols)) {}
+    DRYKERNEL_UNCHECKED Tile(int64_t rows, int64_t cols) : Tile() { SetValidShape(int(rows), int(cols)); }
 
     DRYKERNEL_UNCHECKED constexpr int GetValidRow() const { return ValidRow == DYNAMIC ? RowMaskInternal : ValidRow; }
     DRYKERNEL_UNCHECKED constexpr int GetValidCol() const { return ValidCol == DYNAMIC ? ColMaskInternal : ValidCol; }
@@ -250,7 +257,7 @@ struct Tile {
     int64_t identity_ = int64_t(this);
 };
 
-#if defined(__DAV_C310__)
+#if defined(DRYKERNEL_A5)
 inline constexpr BLayout LEFT_LAYOUT_ = BLayout::ColMajor;
 #else
 inline constexpr BLayout LEFT_LAYOUT_ = BLayout::RowMajor;

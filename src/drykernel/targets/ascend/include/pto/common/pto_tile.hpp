@@ -1,0 +1,4 @@
+#pragma once
+
+#include <drykernel/builtins.h>
+#include <drykernel/pto/types.h>
