@@ -55,6 +55,8 @@ class Fiber:
         """Have the pending request throw a `std::runtime_error` at the next `resume`."""
     def site(self) -> int:
         """The number of the place in the user's code where it stands."""
+    def state(self) -> int:
+        """A hash of its stack and registers. It also changes when any fiber stores outside its stack."""
     def bytes_at(self, address: int, size_bytes: int) -> NDArray[np.uint8] | None:
         """The memory that the fiber sees there, unchecked. None if there is none."""
     def watch_flags(self, start: int, stop: int) -> None:

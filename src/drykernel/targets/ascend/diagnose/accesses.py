@@ -206,7 +206,7 @@ def _check_shared_lines(launch: Launch, allocation: Allocation) -> None:
             f"scalar stores of two cores share a line of {buffer_name(machine, allocation, offset)}",
             locate(machine, other) + locate(machine, one),
             (
-                f"a core writes back all {CACHE_LINE_BYTES} bytes of a line, which can erase the other's store",
+                f"a core writes back all {CACHE_LINE_BYTES} bytes of a line, over the other store",
             ),
             f"give each core {CACHE_LINE_BYTES} bytes of its own, or store with `TSTORE`",
         )
