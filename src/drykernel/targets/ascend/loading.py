@@ -165,7 +165,7 @@ def _packed(
                     values.append(parameter.packed(value))
                 answer = address_of(values[-1])
             elif request == "launch":
-                key, _, _, _, packed, addresses = fields
+                key, _, _, _, packed, addresses, _ = fields
                 return built.call(key, name, packed, addresses, device.span)
             else:
                 raise ProgramFailedError(

@@ -35,6 +35,7 @@ _CUBE_CODE = re.compile(r"\b(?:Mat|(?:Tile)?(?:Left|Right|Acc))\b|\b__DAV_\w*CUB
 _CONDITION = re.compile(r"(?m)^[ \t]*#[ \t]*(?:el)?if.*")
 _BUILD_MACRO = re.compile(r"\b(?:__(?:DAV|CCE|CPU|NPU|PTO)_\w+|MEMORY_BASE|REGISTER_BASE)\b")
 _EFFECT = re.compile(r"drykernel_request|__tsan_\w*(?:write|atomic|mem)|__wrap_|printf|put")
+_ORDINAL = re.compile(r"(?<=E)\d*_(?=Ly)|\d+\$_\d+")
 _HIDDEN_LAUNCH = """
 template <class... Types> void drykernel_hidden_launch(Types... values) {{ {name}<<<1>>>(values...); }}
 auto drykernel_kept_launch = &drykernel_hidden_launch<{types}>;
@@ -75,13 +76,19 @@ class Build:
         self._parameters: dict[tuple[str, int], Sequence[str]] = {}
 
     def call(
-        self, key: str, name: str, arguments: bytes, addresses: bytes, span: Span | None = None
+        self,
+        key: str,
+        name: str,
+        arguments: bytes,
+        addresses: bytes,
+        span: Span | None = None,
+        types: str = "",
     ) -> KernelCall:
         """For the fields of a "launch" request, made at `span`."""
         if key not in self._kernels:
             try:
-                found = {kind: entries[key] for kind, entries in self._entries.items() if key in entries}
-                found = found or self._hidden_launch(key, name)
+                found = {kind: each for kind, known in self._entries.items() if (each := _entry(known, key))}
+                found = found or self._hidden_launch(name, types)
                 vector, cube = found.get(KernelKind.VECTOR), found.get(KernelKind.CUBE)
                 self._kernels[key] = self._kind_of(name, vector, cube, span), vector, cube
             except UnsupportedError as error:
@@ -94,11 +101,10 @@ class Build:
         packed = np.frombuffer(arguments, np.uint8).copy()
         return KernelCall(name, *self._kernels[key], packed, pointers)
 
-    def _hidden_launch(self, key: str, name: str) -> dict[KernelKind, Entry]:
+    def _hidden_launch(self, name: str, types: str) -> dict[KernelKind, Entry]:
         """For a launch that only the host pass sees: build again, with a like launch added."""
-        spelt = demangled(key).replace("(anonymous namespace)::", "")
-        types = re.split(r", \d+ull(?:, )?", spelt)[-1].removesuffix(">")
-        added = _HIDDEN_LAUNCH.format(name=name, types=types)
+        spelt = demangled(types).replace("(anonymous namespace)::", "")
+        added = _HIDDEN_LAUNCH.format(name=name, types=spelt.partition("<")[2].removesuffix(">"))
         homes = [source for source, text in self._texts.items() if declares(text, name)][-1:]
         around = tuple((s, before, after + added * (s in homes)) for s, before, after in self._around)
         units = self._device_units(self._program.sources)
@@ -192,6 +198,12 @@ def _entries_of(binary: cxx.Binary) -> dict[str, Entry]:
         fiber.close()
     library.close()
     return entries
+
+
+def _entry(entries: dict[str, Entry], key: str) -> Entry | None:
+    """A closure that only one pass sees shifts the numbers of those after it."""
+    alike = [entry for known, entry in entries.items() if _ORDINAL.sub("", known) == _ORDINAL.sub("", key)]
+    return alike[0] if len(alike) == 1 else entries.get(key)
 
 
 def _reached(entry: Entry | None) -> set[str]:

@@ -92,15 +92,15 @@ struct Configured {
         const auto copy = packed(arguments...);
         const unsigned long long addresses[] = {address_in(arguments)..., 0};
         call("launch", typeid(Launch).name(), name, blocks, stream, bytes{&copy, sizeof copy},
-             bytes{addresses, sizeof...(Arguments) * sizeof addresses[0]});
+             bytes{addresses, sizeof...(Arguments) * sizeof addresses[0]}, typeid(copy).name());
 #endif
     }
 };
 
 // Closures are numbered within a function, and two files or two passes may number different ones alike.
-constexpr unsigned long long place_number(const char* path, int line) {
+constexpr unsigned long long place_number(const char* words, int line) {
     unsigned long long number = line;
-    while (*path) number = number * 131 + static_cast<unsigned char>(*path++);
+    while (*words) number = number * 131 + static_cast<unsigned char>(*words++);
     return number;
 }
 
@@ -113,8 +113,8 @@ DRYKERNEL_INLINE auto launcher(const char* name, Kernel) {
 
 }  // namespace drykernel::launching
 
-#define DRYKERNEL_LAUNCHER(...)                                                                 \
-    ::drykernel::launching::launcher<::drykernel::launching::place_number(__FILE__, __LINE__)>( \
+#define DRYKERNEL_LAUNCHER(...)                                                                              \
+    ::drykernel::launching::launcher<::drykernel::launching::place_number(__FILE__ #__VA_ARGS__, __LINE__)>( \
         #__VA_ARGS__, [](auto&... drykernel_arguments) { __VA_ARGS__(drykernel_arguments...); })
 
 #ifdef __CCE_AICORE__

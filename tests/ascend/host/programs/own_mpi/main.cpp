@@ -1,0 +1,16 @@
+#include <stdio.h>
+
+#include "comm_mpi.h"
+
+typedef unsigned short half;
+
+int main(int argc, char** argv) {
+    int rank, secret;
+    mpi("MPI_Init", &argc, &argv);
+    mpi("MPI_Comm_rank", WORLD, &rank);
+    secret = 40 + rank;
+    mpi("MPI_Bcast", &secret, 1, INT, 2, WORLD);
+    if (argc > 1) mpi(argv[1]);
+    printf("%d has %d\n", rank, secret);
+    return mpi("MPI_Finalize");
+}
