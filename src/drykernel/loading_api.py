@@ -42,7 +42,7 @@ def load(
             raise InvalidInputError(
                 f"`include_dirs` names folders of headers, and there is no folder {folder}"
             )
-    flags = CompilerFlags(tuple(map(os.fspath, folders)))
+    flags = CompilerFlags(tuple(os.fspath(folder) for folder in folders))
     chosen = target_of([str(path)], flags, chosen_targets(target, Options(arch=arch)))
     if chosen.cxx is None or chosen.cxx.loader is None:
         raise UnsupportedError(f"`drykernel.load` is not modelled for the target {chosen.name}")

@@ -173,6 +173,15 @@ def test_scalars_use_flat_offsets(dtype):
     assert_corner(result("scalars", x, y), expected)
 
 
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+def test_16_bit_floats_in_scalar_code_round_to_nearest_even(dtype):
+    rng = np.random.default_rng(0)
+    x = np.ldexp(rng.integers(-4096, 4096, (16, 32)), rng.integers(-38, 7, (16, 32))).astype(np.float32)
+    x[0, :9] = [np.nan, -np.inf, 65519, 65520, 2**-25, 3 * 2**-25, 1e-40, 3.4e38, 257]
+    with np.errstate(over="ignore"):
+        assert_corner(result(f"scalar {np.dtype(dtype)}", x, rows=16, cols=32), x.astype(dtype))
+
+
 def test_events_order_the_pipes():
     x, y = matrix("int32", 1), matrix("int32", 2)
     assert_corner(result("events", x, y), (x + 2 * y)[:ROWS, :COLS])
@@ -272,3 +281,5 @@ def test_function_of_integers_is_misuse():
 def test_undocumented_form_is_refused_by_name():
     with pytest.raises(drykernel.UnsupportedError, match="`TADD` on a 16x1 float32 DN"):
         launch("column arithmetic", matrix("float32", 1))
+    with pytest.raises(drykernel.UnsupportedError, match="`TMOV` with more than"):
+        launch("scaled move", matrix("float32", 1))

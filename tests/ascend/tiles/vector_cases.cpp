@@ -60,6 +60,12 @@ AICORE void convert(void* z, TileT& a, int how) {
     store(z, out);
 }
 
+// Each element goes to `U` and back in scalar code.
+template <class U, class TileT>
+AICORE void round_trip(TileT& tile) {
+    for (int i = 0; i < TileT::Numel; ++i) tile.SetValue(i, float(U(tile.GetValue(i))));
+}
+
 template <class T>
 AICORE void run(const char* name, void* x, void* y, void* z, int rows, int cols, float number) {
     auto a = placed<Matrix<T>>(A, rows, cols), b = placed<Matrix<T>>(B, rows, cols);
@@ -88,6 +94,8 @@ AICORE void run(const char* name, void* x, void* y, void* z, int rows, int cols,
     CASE("TCI", out.SetValidShape(1, cols); TCI<Matrix<T>, int, 0>(out, int(number)))
     CASE("TCI descending", out.SetValidShape(1, cols); TCI<Matrix<T>, int, 1>(out, int(number), tmp))
     CASE("scalars", out = a; a.SetValue(33, b.GetValue(2) + s))
+    CASE("scalar float16", round_trip<half>(a); out = a)
+    CASE("scalar bfloat16", round_trip<bfloat16_t>(a); out = a)
     CASE("offset from data()", TASSIGN(out, reinterpret_cast<uintptr_t>(b.data())))
     CASE("atomic add", Global<T> to((T*)z, {rows, cols}); TSTORE<Matrix<T>, Global<T>, AtomicType::AtomicAdd>(to, a); return)
 
@@ -134,6 +142,7 @@ AICORE void run(const char* name, void* x, void* y, void* z, int rows, int cols,
     CASE("other shape", from = Global<T>((T*)x, {rows + 1, cols}); TLOAD(out, from))  // other shape
     CASE("other layout", TLOAD(column, from))  // other layout
     CASE("element past the tile", a.SetValue(512, s))  // element past the tile
+    CASE("scaled move", TMOV(out, a, 2))
     CASE("column arithmetic", TADD(column, column, column))
     store(z, out);
 }

@@ -40,7 +40,8 @@ class Patch(NamedTuple):
             part[...] = operand.array.reshape(part.shape)
             if ranges is not None:
                 undefined = np.zeros(self.shape, bool) if undefined is None else undefined
-                undefined[piece.rows, piece.cols].flat = mask_of(ranges, part.size, part.itemsize)
+                mask = mask_of(ranges, part.size, part.itemsize)
+                undefined[piece.rows, piece.cols] = mask.reshape(part.shape)
         return Values(data, undefined)
 
     def write(self, pipe: PipeUnit, values: Values, *, atomic: bool = False) -> None:

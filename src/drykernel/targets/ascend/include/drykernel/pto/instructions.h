@@ -161,6 +161,19 @@ template <DK_TILE Dst, DK_TILE Mask, DK_TILE A, DK_TILE B, DK_TILE Tmp, DK_EVENT
 RecordEvent TSEL(Dst& dst, Mask& mask, A& a, B& b, Tmp& tmp, Events&... events)
     DK_ISSUE("TSEL", DK_SENT(dst), DK_SENT(mask), DK_SENT(a), DK_SENT(b), DK_SENT(tmp))
 
+// Forms with further operands, such as quantisation parameters, may well exist: they are no compile error.
+#define DK_LONGER_FORMS(NAME, First, Second)                                                \
+    template <First A, Second B, class Extra, class... More>                                \
+        requires(!drykernel::ascend::IsEvent<std::remove_cvref_t<Extra>>)                   \
+    RecordEvent NAME(A&, B&, Extra&&, More&&...) {                                          \
+        drykernel::call("refuse", "`" #NAME "` with more than a destination and a source"); \
+        return {};                                                                          \
+    }
+DK_LONGER_FORMS(TLOAD, DK_TILE, DK_TENSOR)
+DK_LONGER_FORMS(TSTORE, DK_TENSOR, DK_TILE)
+DK_LONGER_FORMS(TMOV, DK_TILE, DK_TILE)
+
+#undef DK_LONGER_FORMS
 #undef DK_TILE
 #undef DK_TENSOR
 #undef DK_EVENTS
