@@ -119,6 +119,13 @@ FAULTS = {
         "misuse error",
         "pack_tile(0, OUT);",
     ),
+    "no_wait_in_a_loop": (
+        f"{COPYING} "
+        f"for (int n : {{0, 1, 2}}) {{ tile_regs_acquire(); copy_tile(A, n, 0); tile_regs_commit(); "
+        "pack_tile(0, OUT); tile_regs_release(); }",
+        "misuse error",
+        "pack_tile(0, OUT);",
+    ),
     "no_commit": (
         f"{COPYING} tile_regs_acquire(); copy_tile(A, 0, 0); tile_regs_wait();",
         "deadlock error",
@@ -303,3 +310,16 @@ def test_mask_defines_the_padding():
 def test_matrix_unit_on_wide_integers_is_refused():
     with pytest.raises(UnsupportedError, match="`add_tiles` on Int32"):
         BENCH.run(INTEGER_ADD)
+
+
+@pytest.mark.parametrize(
+    ("snippet", "name"),
+    [
+        ("quant_tile(0, 1, 0);", "quant_tile"),
+        ("MATH(dst_reg[0] = lut(vFloat(1), 0, 0, 0));", "lut"),
+        ('#include "api/compute/topk.h"', "topk.h"),
+    ],
+)
+def test_what_is_not_modelled_is_refused_by_name(snippet, name):
+    with pytest.raises(UnsupportedError, match=name):
+        Bench([snippet]).run(snippet)

@@ -120,6 +120,8 @@ SFPU_SUMS = [
     for rounding in ("", "<DstRoundingMode::NearestEven>")
 ]
 SOURCE_FORMAT = (
+    "static_assert(unpack_tile_num_faces[FLAT] == 2 && unpack_tile_face_r_dim[FLAT] == 8); "
+    "static_assert(unpack_partial_face[FLAT] && !unpack_narrow_tile[FLAT]); "
     "init_sfpu(WIDE, WIDE_OUT); fill_tile_init(); tile_regs_acquire(); "
     "fill_tile(0, unpack_dst_format[WIDE]); "
     "finish(WIDE_OUT);"

@@ -6,7 +6,7 @@ acquire of it. After a missing call has been reported, the kernel goes on as if 
 
 from __future__ import annotations
 
-from drykernel.core.findings import Kind, Location, Severity
+from drykernel.core.findings import Kind, Severity
 from drykernel.core.wording import counted, place
 from drykernel.targets.tenstorrent.compute.engine import Engine, Section, Turn
 from drykernel.targets.tenstorrent.machine.processor import Handler, Processor, Role, Stall
@@ -33,8 +33,7 @@ def held_section(thread: Processor, verb: str) -> Section | Stall:
             Severity.WARNING if harmless else Severity.ERROR,
             f"Dst is {verb} without `{missing}`",
             f"{verb} by {thread.name}",
-            also=_last_end(thread, turn),
-            notes=[_ORDER],
+            notes=[*_last_end(thread, turn), _ORDER],
             help=f"call `{missing}()` before this line",
         )
     turn.used = True
@@ -60,20 +59,22 @@ def check_index(thread: Processor, index: int) -> None:
     )
 
 
-def _last_end(thread: Processor, turn: Turn) -> list[Location]:
-    label = "handed to the packer here" if thread.role is Role.MATH else "released here"
-    return [thread.at(label, turn.ended_at)] if turn.done else []
+def _last_end(thread: Processor, turn: Turn) -> list[str]:
+    return [f"it was last given up at {place(thread.span(turn.ended_at))}"] if turn.done else []
 
 
 def _report_stray_end(thread: Processor, turn: Turn) -> None:
     """A commit or a release of nothing. Both halves of one `release_dst` make one finding."""
-    notes = [f"it was last given up at {place(thread.span(turn.ended_at))}"] if turn.done else []
     thread.report(
         Kind.MISUSE,
         Severity.WARNING,
         "Dst is given up by a thread that does not hold it",
         f"{'committed' if thread.role is Role.MATH else 'released'} by {thread.name}",
-        notes=[*notes, "the call is ignored; on the device it may put math and pack out of step", _ORDER],
+        notes=[
+            *_last_end(thread, turn),
+            "the call is ignored; on the device it may put math and pack out of step",
+            _ORDER,
+        ],
     )
 
 

@@ -27,6 +27,15 @@ from drykernel.targets.tenstorrent.machine.program import ComputeConfig, Kernel
 
 _HEADERS = Cache("tensix-headers-v1", max_bytes=0)
 _THREADS = ("UNPACK", "MATH", "PACK")
+_NOC_CALLS = (
+    r"noc_(async|semaphore|inline)_\w+|get_noc_\w+",
+    "is for data-movement kernels: this one has a compute config, and so cannot use the NoC",
+)
+_VENDOR_NAMES = (
+    r"lut2?|l_reg|LRegs|approx_recip|v(SMag|Mag|Lut|Const|U?Int|Float)\w*|\w+_tiles?_\w+"
+    r"|_?(sfpu|welford|topk|reduce|pack|unpack|matmul|mm|reconfig|calculate)_\w+"
+)
+"""Undeclared names that are the compute API's, and so are refused rather than blamed on the kernel."""
 
 HANDLERS: Mapping[str, Handler] = {
     **engine.HANDLERS,
@@ -40,8 +49,11 @@ HANDLERS: Mapping[str, Handler] = {
 
 
 def recipes(base: cxx.Recipe) -> list[cxx.Recipe]:
+    base = replace(base, vendor=base.vendor and replace(base.vendor, misplaced=(_NOC_CALLS,)))
     folder = _header_folder(_HEADERS.writable_directory() or inputs.work_directory())
-    return [replace(base, include_dirs=(*base.include_dirs, folder), prelude=folder / headers.PRELUDE)]
+    vendor = base.vendor and replace(base.vendor, names=f"{base.vendor.names}|{_VENDOR_NAMES}")
+    include_dirs = (*base.include_dirs, folder)
+    return [replace(base, include_dirs=include_dirs, prelude=folder / headers.PRELUDE, vendor=vendor)]
 
 
 def units(base: cxx.Unit, kernel: Kernel) -> list[cxx.Unit]:

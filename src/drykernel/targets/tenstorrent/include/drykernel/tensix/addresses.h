@@ -147,5 +147,14 @@ struct InterleavedPow2AddrGen {
     }
 };
 
+// A type of its own, because kernels overload on the two, and no subclass, because they name its fields.
 template <bool DRAM>
-using InterleavedPow2AddrGenFast = InterleavedPow2AddrGen<DRAM>;
+struct InterleavedPow2AddrGenFast {
+    static constexpr bool is_dram = DRAM;
+    uint32_t bank_base_address, log_base_2_of_page_size;
+
+    uint64_t get_noc_addr(uint32_t page, uint32_t offset = 0, uint8_t = 0) const {
+        return InterleavedPow2AddrGen<DRAM>{bank_base_address, log_base_2_of_page_size}.get_noc_addr(page,
+                                                                                                     offset);
+    }
+};
