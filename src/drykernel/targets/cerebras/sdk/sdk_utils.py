@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from drykernel.core.spans import caller_span
-from drykernel.targets.cerebras.sdk.standin import UnsupportedAttributeError
+from drykernel.core.standins import UnsupportedAttributeError
 
 _UNMODELLED = (
     "check_rpc_api",
