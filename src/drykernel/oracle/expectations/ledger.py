@@ -135,6 +135,11 @@ def _names(view: View) -> list[str]:
     return [name for name in (view.region.name, *view.region.known_as, view.name) if name]
 
 
+def counts_writes() -> bool:
+    """Whether some buffer must be written exactly once."""
+    return any(entry.demand.once for session in active_sessions() for entry in _ledger(session).open)
+
+
 def launching(views: Sequence[View]) -> None:
     """A launch that can reach these arrays is about to run."""
     for session in active_sessions():

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -139,42 +138,36 @@ def overflowed(unit: PipeUnit, operand: Operand) -> None:
 
 def check_scalar_stores(launch: Launch) -> None:
     """Scalar stores are checked as they happen, but for what only shows in a whole allocation."""
-    for allocation in launch.reached:
-        if not allocation.is_freed and not allocation.is_window:
+    if launch.cores[0].auto or not any(core.fiber.num_accesses for core in launch.cores):
+        return
+    for allocation in launch.machine.gm.live.get(launch.device, ()):
+        if not allocation.is_window:
             _check_padding(launch, allocation)
-        if not allocation.is_freed and len(launch.cores) > 1 and allocation.size_bytes <= _MAX_SCANNED_BYTES:
+        is_small = allocation.size_bytes <= _MAX_SCANNED_BYTES
+        if is_small and len(launch.cores) > 1 and allocation in launch.reached:
             _check_shared_lines(launch, allocation)
 
 
 def _writers(
     launch: Launch, allocation: Allocation, start: int, stop: int
 ) -> list[tuple[int, _native.Witness]]:
-    """The words in the range that a scalar unit of this launch has stored."""
+    """The first and last word of each run that a scalar unit of this launch has stored."""
     machine, region = launch.machine, allocation.region.native
     found = []
     written = region.scan(_native.Footprint(start, (), (), stop - start), Scan.WRITTEN_SINCE, launch.began_at)
     for low, high in (written + start).tolist():
         stamps = np.empty(-(-(high - low) // _WORD_BYTES), np.uint64)
         region.last_writes(low, _WORD_BYTES, stamps)
-        for first in np.flatnonzero(np.diff(stamps, prepend=np.uint64(0))).tolist():
+        starts = np.flatnonzero(np.diff(stamps, prepend=np.uint64(0))).tolist()
+        for first, end in itertools.pairwise([*starts, len(stamps)]):
             witness = machine.memory.native.witness(int(stamps[first]))
             doer = None if witness is None else machine.doers.get(witness.actor)
-            if (
-                witness is not None
-                and doer is not None
-                and doer.pipe is Pipe.S
-                and witness.action == Action.WRITE
-            ):
-                last = first + int(
-                    np.argmin(np.append(stamps[first:][:_MAX_SCANNED_BYTES] == stamps[first], 0))
-                )
-                found += [(low + at * _WORD_BYTES, witness) for at in {first, last - 1}]
-    return sorted(found, key=lambda each: each[0])
+            if witness and doer and doer.pipe is Pipe.S and witness.action == Action.WRITE:
+                found += [(low + at * _WORD_BYTES, witness) for at in (first, end - 1)]
+    return found
 
 
 def _check_padding(launch: Launch, allocation: Allocation) -> None:
-    if any(core.auto for core in launch.cores[:1]):
-        return
     for offset, witness in _writers(launch, allocation, allocation.size_bytes, allocation.region.size_bytes)[
         :1
     ]:
@@ -186,8 +179,6 @@ def _check_padding(launch: Launch, allocation: Allocation) -> None:
 
 
 def _check_shared_lines(launch: Launch, allocation: Allocation) -> None:
-    if launch.cores[0].auto or not any(core.fiber.num_accesses for core in launch.cores):
-        return
     machine, writers = launch.machine, _writers(launch, allocation, 0, allocation.size_bytes)
     for (offset, one), (next_offset, other) in itertools.pairwise(writers):
         if offset // CACHE_LINE_BYTES != next_offset // CACHE_LINE_BYTES or one.actor == other.actor:
@@ -205,10 +196,8 @@ def _check_shared_lines(launch: Launch, allocation: Allocation) -> None:
             Severity.WARNING,
             f"scalar stores of two cores share a line of {buffer_name(machine, allocation, offset)}",
             locate(machine, other) + locate(machine, one),
-            (
-                f"a core writes back all {CACHE_LINE_BYTES} bytes of a line, over the other store",
-            ),
+            (f"a core writes back all {CACHE_LINE_BYTES} bytes of a line, over the other store",),
             f"give each core {CACHE_LINE_BYTES} bytes of its own, or store with `TSTORE`",
         )
-        current_session().report(replace(finding, subject="cache line"))
+        current_session().report(finding)
         return

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 
 from drykernel.core.findings import Finding, Kind, Location, Severity
 from drykernel.core.wording import counted, place
+from drykernel.targets.ascend.diagnose.lookahead import future_notifiers
 
 if TYPE_CHECKING:
     from drykernel.targets.ascend.machine.box import Machine
     from drykernel.targets.ascend.machine.cores import Core
     from drykernel.targets.ascend.machine.tokens import Tokens
 
-_MAX_PER_LINE = 2
+_MAX_PER_LINE = 8
 _MAX_NAMED = 6
 
 
@@ -67,7 +68,7 @@ def _stuck(core: Core) -> _Stuck | None:
     if (flag := core.awaited_flag) is not None:
         held.append((None, flag, core.site()))
     elif stall.is_late or not held:
-        return _Stuck(core, core.at(f"{core.name} {stall.need()}"), list(stall.awaited()), stall.explain)
+        return _Stuck(core, core.at(f"{core.name} {stall.need()}"), [], stall.explain)
     # A flag that the core has set waits only because its setter is held too.
     causes = [each for each in held if each[1].num_sets < each[1].num_waits] or held
     places = [
@@ -77,6 +78,22 @@ def _stuck(core: Core) -> _Stuck | None:
     tokens = causes[0][1]
     awaited = [each for each in _senders(tokens) if each is not core]
     return _Stuck(core, places[0], awaited, lambda: _explain_flag(tokens), places[1:])
+
+
+def _link_signals(stuck: dict[Core, _Stuck]) -> list[str]:
+    """Find who each wait on a signal is waiting for. Returns a note on the first."""
+    waits = {core: list(core.stall.signals()) for core in stuck if core.stall and core.stall.is_late}
+    notifiers, notes = future_notifiers(list(stuck)) if waits else {}, []
+    for core, addresses in waits.items():
+        for address in addresses:
+            for other, site in notifiers.get(address, {}).items():
+                if other is not core:
+                    stuck[core].awaited.append(other)
+                    where = place(other.span(site))
+                    notes.append(
+                        f"{other.name} would notify {core.name} at {where}, but only after its own wait"
+                    )
+    return notes[:1]
 
 
 def _cycle(stuck: dict[Core, _Stuck]) -> list[Core]:
@@ -109,6 +126,7 @@ def _thinned(locations: Iterable[Location]) -> tuple[list[Location], list[str]]:
 
 def explain(machine: Machine) -> Finding:
     stuck = {core: found for core in _cores(machine) if (found := _stuck(core)) is not None}
+    foreseen = _link_signals(stuck)
     blocked = [task for task in machine.scheduler.blocked if task.wait is not None and task.wait.locations]
     hosts = [location for task in blocked if task.wait is not None for location in task.wait.locations]
     hosts.sort(key=lambda location: (len(location.actor), location.actor))
@@ -120,7 +138,7 @@ def explain(machine: Machine) -> Finding:
         ordered[0].explain() if ordered else ([], "every rank must make the same collective calls")
     )
     if len(cycle) > 1:
-        message = f"{_names(cycle)} wait for each other"
+        message = f"{_names(cycle[:-1])} and {cycle[-1]} wait for each other"
         notes.insert(0, f"cycle: {' -> '.join([*cycle, cycle[0]])}")
     elif shown:
         first = shown[0]
@@ -128,7 +146,7 @@ def explain(machine: Machine) -> Finding:
         message = f"{need.partition(';')[0]}, which can never happen" if ordered else f"{need}, for ever"
     else:
         message = "the program waits for something that can never happen"
-    return Finding(Kind.DEADLOCK, Severity.ERROR, message, tuple(shown), (*notes, *crowd), advice)
+    return Finding(Kind.DEADLOCK, Severity.ERROR, message, tuple(shown), (*notes, *foreseen, *crowd), advice)
 
 
 def standing(machine: Machine) -> list[Location]:

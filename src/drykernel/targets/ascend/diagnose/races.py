@@ -16,6 +16,7 @@ from drykernel.core.wording import counted
 from drykernel.targets.ascend.arch import Pipe
 from drykernel.targets.ascend.diagnose.names import actor_name, buffer_name, locate
 from drykernel.targets.ascend.machine.doubts import Doubt
+from drykernel.targets.ascend.machine.polling import is_poll
 
 if TYPE_CHECKING:
     from drykernel.targets.ascend.machine.box import Machine
@@ -33,6 +34,7 @@ class _Verdict:
 
 
 _ERROR = Severity.ERROR
+_MAX_FLAG_BYTES = 8
 _HAND_OVER = "`pipe_barrier(PIPE_ALL)`, `dsb(DSB_DDR)`, then `TNOTIFY`"
 _DOUBTS: dict[int, _Verdict] = {
     Doubt.BARRIER_STALLS_SCALAR: _Verdict(
@@ -99,13 +101,14 @@ class FaultReporter:
                 return not in_gm or earlier.action != Action.WRITE or self._is_poll(later)
             if fault.details[0] == Doubt.NOT_INVALIDATED:
                 return not in_gm or later.action != Action.READ or self._is_poll(later)
-        return in_gm and (self._is_poll(later) or self._is_poll(earlier))
+        is_flag = in_gm and fault.num_bytes <= _MAX_FLAG_BYTES
+        return is_flag and (self._is_poll(later) or self._is_poll(earlier))
 
     def _is_poll(self, witness: Witness) -> bool:
         doer = self._machine.doers.get(witness.actor)
         if doer is None or doer.pipe is not Pipe.S or witness.action != Action.READ:
             return False
-        return witness.site in self._machine.signals.polling_sites
+        return witness.site in self._machine.signals.polling_sites or is_poll(witness.site)
 
     def _judge(self, fault: Fault) -> _Verdict | None:
         doers = self._machine.doers
@@ -136,6 +139,10 @@ class FaultReporter:
                 advice = "put a host barrier between setting the window up and the launches"
         else:
             advice = "call `aclrtSynchronizeStream` first; `aclrtMemcpy` and `aclrtMemset` wait for no stream"
+        names = (machine.memory.actor_names[each.actor] for each in (host, other))
+        if doer is None and all("stream" in name for name in names):
+            advice = "order them with `aclrtRecordEvent` and `aclrtStreamWaitEvent`, or synchronise the first"
+            return _Verdict("with nothing to order the two streams", advice, "", _ERROR)
         if host.action == Action.READ or (doer is None and other.action == Action.READ):
             return _Verdict("before the writer is known to have ended", advice, "", _ERROR, Kind.EARLY_READ)
         return _Verdict("with nothing to order the host and the device", advice, "", _ERROR)

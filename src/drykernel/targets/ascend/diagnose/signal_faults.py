@@ -59,12 +59,12 @@ def check_update(
                 help="never reset the counter, and wait for a threshold that grows with each round",
             )
             break
-    exact, word.exact_wait = word.exact_wait, None
-    if exact is not None and update.amount != (word.value if is_set else 0) and not exact.is_known(known):
+    exact = word.exact_wait
+    if exact is not None and update.amount != (exact.amount if is_set else 0) and not exact.is_known(known):
         core.warn(
             Kind.RACE,
             f"the signal {_name(core, allocation, offset)} can move on "
-            f"before a wait has seen it equal {word.value}",
+            f"before a wait has seen it equal {exact.amount}",
             f"{verb} by {core.name}",
             also=_at(exact, "awaited"),
             help="wait with `WaitCmp::GE`",
@@ -125,17 +125,6 @@ def check_line(core: Core, allocation: Allocation, offset: int, site: int) -> No
             help=f"keep signals in {CACHE_LINE_BYTES}-byte lines of their own",
         )
         return
-
-
-def likely_notifiers(core: Core, word: Word) -> list[Core]:
-    """Of the cores that still run, those that have updated the word least: other ranks' if there are any."""
-    live = [
-        each for launch in core.machine.launches for each in launch.cores if each.stall and each is not core
-    ]
-    live = [each for each in live if each.device != core.device] or live
-    counts = [len(word.adds.get(each.seat, ())) + len(word.sets.get(each.seat, ())) for each in live]
-    fewest = min(counts, default=0)
-    return [each for each, count in zip(live, counts, strict=True) if count == fewest]
 
 
 def history(

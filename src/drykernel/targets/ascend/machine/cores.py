@@ -6,6 +6,7 @@ cannot go on yet returns a `Stall`.
 
 from __future__ import annotations
 
+import ctypes
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -40,14 +41,15 @@ class Stopped(Exception):
 
 @dataclass(slots=True)
 class Stall:
-    """What a core's scalar unit waits for. `need` and `awaited` are used only in a deadlock."""
+    """What a core's scalar unit waits for. Only reports use `need`, `signals` and `explain`."""
 
     ready: Callable[[], bool]
     then: Callable[[], Any]
     """Gives the request's result, or another stall."""
     need: Callable[[], str]
     """Follows the core's name: "waits for `flag[0]` to be at least 2; it is 1"."""
-    awaited: Callable[[], Iterable[Core]] = tuple
+    signals: Callable[[], Iterable[int]] = tuple
+    """The addresses of the words that it is stuck on."""
     is_late: bool = False
     """Whether `ready` is asked only when nothing else can run, and not when `Core.changed` is notified."""
     explain: Callable[[], tuple[list[str], str]] = lambda: ([], "")
@@ -92,6 +94,16 @@ class Core:
         seat.core = self
         self.scalar.begin(self.epoch)
         self.scalar.acquire(launch.start, 0)
+
+    def show_position(self) -> None:
+        """Cores share their library's statics, `block_idx` among them, so each switch needs this."""
+        self._shown[:] = self._position
+
+    def start(self, fiber: cxx.Fiber) -> None:
+        self.fiber, self.site = fiber, fiber.site
+        self._shown = (ctypes.c_int64 * 4).from_address(fiber.library.address_of("drykernel_position"))
+        is_half = self.kind is CoreKind.VECTOR and self.launch.is_mixed
+        self._position: list[Any] = [self.seat.block, self.launch.blocks, self.seat.subblock, 1 + is_half]
 
     def pipe(self, pipe: int) -> PipeUnit:
         unit = self.pipes.get(pipe)

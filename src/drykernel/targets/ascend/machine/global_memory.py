@@ -82,16 +82,24 @@ class GlobalMemory:
         self._allocations: list[Allocation] = []
         self._counts: dict[int | None, int] = {}
         self.by_region: dict[int, Allocation] = {}
+        self.live: dict[int | None, dict[Allocation, None]] = {}
+        """By device, those that are not freed."""
 
     def allocate(
-        self, size_bytes: int, device: int | None, span: Span | None = None, *, window: bool = False
+        self,
+        size_bytes: int,
+        device: int | None,
+        span: Span | None = None,
+        *,
+        window: bool = False,
+        name: str = "",
     ) -> Allocation:
-        """Undefined memory. Each device's allocations are named `#1`, `#2` and so on."""
+        """Undefined memory. Without a `name`, each device's allocations are `#1`, `#2` and so on."""
         padded = size_bytes if window else _rounded(size_bytes, _PADDING_BYTES) + _PADDING_BYTES
         storage, reach = _map(padded, span)
         if window:
-            name = "window"
-        else:
+            name = name or "window"
+        elif not name:
             self._counts[device] = self._counts.get(device, 0) + 1
             name = f"{'host ' if device is None else ''}#{self._counts[device]}"
         region = self._memory.watch(storage, name, "host" if device is None else "global", span)
@@ -100,6 +108,7 @@ class GlobalMemory:
         self._starts.insert(position, reach.start)
         self._allocations.insert(position, allocation)
         self.by_region[region.native.id] = allocation
+        self.live.setdefault(device, {})[allocation] = None
         return allocation
 
     def find(self, address: int) -> Allocation | None:
@@ -112,6 +121,7 @@ class GlobalMemory:
     def free(self, allocation: Allocation, span: Span | None) -> None:
         """Its addresses are never used again, and its pages go back to the system."""
         allocation.is_freed = True
+        self.live[allocation.device].pop(allocation, None)
         allocation.region.free(span)
         start = allocation.address - allocation.address % mmap.PAGESIZE
         _map_fresh(start, _rounded(allocation.address + allocation.region.size_bytes - start, mmap.PAGESIZE))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import functools
 from collections.abc import Generator, Hashable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -70,6 +69,8 @@ class Launch:
     ) -> None:
         self.machine, self.kernel, self.blocks, self.device = machine, kernel, blocks, device
         self.stream, self.span = stream, span
+        self.is_mixed = kernel.kind is KernelKind.MIXED
+        self.counts_writes = ledger.counts_writes()
         self.began_at = machine.memory.native.now()
         self.start = stream.native.release()
         self.accesses = 0
@@ -107,8 +108,7 @@ class Launch:
         library = machine.library(self.kernel.binary(kind is CoreKind.CUBE), self.device)
         seat = machine.seat(self.stream, self.device, block, kind, subblock)
         core = Core(self, seat, siblings, auto=bool(library.native.address_of("drykernel_auto_mode")))
-        core.fiber = self.kernel.fiber(library, seat.actor)
-        core.site = core.fiber.site
+        core.start(self.kernel.fiber(library, seat.actor))
         core.task = machine.scheduler.spawn(core.name, self._run(core))
         return core
 
@@ -132,12 +132,9 @@ class Launch:
 
     def _serve(self, core: Core) -> Steps:
         fiber, handlers = core.fiber, _handlers()
-        shown = (ctypes.c_int64 * 4).from_address(fiber.library.address_of("drykernel_position"))
-        is_half = core.kind is CoreKind.VECTOR and len(core.siblings) > 1
-        position: list[Any] = [core.seat.block, self.blocks, core.seat.subblock, 1 + is_half]
         policy, result = self.machine.scheduler.policy, None
         while True:
-            shown[:] = position
+            core.show_position()
             for _ in range(_REQUESTS_PER_TURN - policy.choose(_REQUESTS_PER_TURN)):
                 name, arguments = fiber.resume(result)
                 if name == cxx.RETURNED:

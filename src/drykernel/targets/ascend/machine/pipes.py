@@ -123,6 +123,8 @@ class PipeUnit:
         if packed.shape != target.shape:
             packed = np.broadcast_to(packed, target.shape).copy()
         ranges = _ALL_DEFINED if undefined is None else undefined
+        if operand.allocation is not None and self.core.launch.counts_writes:
+            self._restart_count(operand)
         as_bytes = packed.reshape(-1).view(np.uint8)
         if self.actor.write(operand.region.native, operand.footprint, self.site, as_bytes, ranges, True):
             target[...] = packed
@@ -143,6 +145,12 @@ class PipeUnit:
         except FloatingPointError:  # NumPy raises it after it has stored every sum.
             accesses.overflowed(self, operand)
         self._stored(operand, undefined)
+
+    def _restart_count(self, operand: Operand) -> None:
+        """To write what only an earlier launch has written is no second write."""
+        region, footprint = operand.region.native, operand.footprint
+        if not len(region.scan(footprint, Scan.WRITTEN_SINCE, self.core.launch.began_at)):
+            self.actor.write(region, footprint, self.site, None, _ALL_DEFINED, False)
 
     def _stored(self, operand: Operand, undefined: ByteRanges | None) -> None:
         allocation, array, core = operand.allocation, operand.array, self.core

@@ -61,9 +61,17 @@ def flag_load(core: Core, address: int, _size_bytes: int, polled: int) -> int:
     if allocation is None or not (polled or word or site in signals.polling_sites or is_poll(site)):
         return 0
     signals.polling_sites.add(site)
-    known = signals.stored(core, allocation, address - allocation.address, core.known)
-    core.learn(known if word is None else word.everything(known), from_afar=True)
+    _take_as_flag(core, address)
     return 1
+
+
+def _take_as_flag(core: Core, address: int) -> None:
+    """The load's comparison is unknown, so it learns from every update."""
+    if (allocation := core.machine.gm.find(address)) is not None:
+        signals = core.machine.signals
+        known = signals.stored(core, allocation, address - allocation.address, core.known)
+        word = signals.words.get(address)
+        core.learn(known if word is None else word.everything(known), from_afar=True)
 
 
 def _spin(core: Core, address: int, ready: Callable[[], bool]) -> Stall:
@@ -75,7 +83,7 @@ def _spin(core: Core, address: int, ready: Callable[[], bool]) -> Stall:
         return f"spins on {name}, which stays {allocation.region.storage[offset:][:4].view(np.int32)[0]}"
 
     core.machine.signals.polling_sites.add(core.site())
-    return Stall(ready, lambda: None, need, is_late=True)
+    return Stall(ready, lambda: _take_as_flag(core, address), need, lambda: [address], is_late=True)
 
 
 def spinning(core: Core, address: int = 0, *_others: int) -> Stall:

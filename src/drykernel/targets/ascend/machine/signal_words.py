@@ -87,7 +87,7 @@ class Word:
     num_updates: int = 0
     signs: set[bool] = field(default_factory=set)
     exact_wait: Update | None = None
-    """The last wait that passed because the word was equal to its present value."""
+    """The last wait that passed because the word was equal to its `amount`."""
 
     def record(self, update: Update, is_set: bool) -> None:
         chain = (self.sets if is_set else self.adds).setdefault(update.seat, [])

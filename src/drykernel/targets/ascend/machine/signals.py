@@ -164,8 +164,9 @@ class _Condition:
         core.learn(known, from_afar=True)
         if self.comparison is Comparison.EQ:
             released = core.scalar.release()
+            tick = released.tick_of(core.scalar)
             for word in self.words():
-                word.exact_wait = Update(core.seat, self.site, 0, released, released.tick_of(core.scalar))
+                word.exact_wait = Update(core.seat, self.site, self.threshold, released, tick)
         signal_faults.check_line(core, self.allocation, self.offsets[0], self.site)
         core.next_epoch()
         return True
@@ -187,10 +188,10 @@ class _Condition:
                 self.core, self.allocation, offset, word, self.comparison, self.threshold
             )
 
-        def awaited() -> list[Core]:
-            return signal_faults.likely_notifiers(self.core, self._unmet()[0][1])
+        def addresses() -> list[int]:
+            return [self.allocation.address + offset for offset, _ in self._unmet()]
 
-        return Stall(ready, then, lambda: self.need(verb), awaited, is_late=True, explain=explain)
+        return Stall(ready, then, lambda: self.need(verb), addresses, is_late=True, explain=explain)
 
 
 def wait(core: Core, wire: bytes, threshold: int, comparison: int) -> Stall | None:

@@ -128,7 +128,7 @@ template <AtomicType Atomic = AtomicType::AtomicNone, drykernel::ascend::IsTenso
           drykernel::ascend::IsTensor Source, drykernel::ascend::IsTile Staging, drykernel::ascend::IsExtra... More>
 RecordEvent TPUT(const Target& dst, const Source& src, Staging& tile, More&&... more) {
     drykernel::ascend::check_alike<Target, Source>();
-    const drykernel::ascend::Extras extras(int(Atomic), tile, more...);
+    const drykernel::ascend::Extras extras(static_cast<int>(Atomic), tile, more...);
     return extras.send("comm.put", extras.operation, dst.wire().sent(), src.wire().sent());
 }
 
