@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from drykernel.core.errors import InvalidInputError, ProgramFailedError, UnsupportedError
@@ -17,7 +18,8 @@ def marked(case):
 
 @pytest.mark.parametrize("seed", [0, 1])
 @pytest.mark.parametrize(
-    "case", ["mpi", "queries", "launches", "events", "unpinned copy", "hccl barrier", "host pass only"]
+    "case",
+    ["mpi", "queries", "launches", "events", "unpinned copy", "hccl barrier", "host pass only", "sleeps"],
 )
 def test_correct_use_is_clean(run_ranks, case, seed):
     run_ranks(CASES, case, ranks=3, seed=seed).assert_clean()
@@ -34,6 +36,7 @@ def test_each_rank_has_its_own_statics_and_whole_lines(run_ranks):
     [
         ("dereference", "misuse", "error"),
         ("overrun", "out-of-bounds", "error"),
+        ("padding", "out-of-bounds", "warning"),
         ("no room", "out-of-bounds", "error"),
         ("null copy", "out-of-bounds", "error"),
         ("wrong free", "misuse", "error"),
@@ -85,6 +88,15 @@ def test_a_run_that_cannot_go_on_says_why(run_ranks, case, sort, words):
 
 def test_the_arch_chooses_the_macros(run_ranks):
     run_ranks(CASES, "a5", arch="dav-c310").assert_clean()
+
+
+def test_expect_reads_a_file_for_each_rank(command):
+    for rank, first in enumerate([3, 4]):
+        np.array([first, 1, 8], np.int32).tofile(command.folder / f"{rank}.bin")
+    outcome = command.run("--ranks", 2, "--expect", "#1={rank}.bin", *CASES, "--", "launches")
+    (finding,) = outcome.report["findings"]
+    assert (finding["kind"], finding["count"]) == ("mismatch", 1)
+    assert "rank 1" in outcome.stderr
 
 
 def test_one_failing_rank_fails_the_run(run_ranks):

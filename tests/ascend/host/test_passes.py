@@ -65,6 +65,12 @@ def test_each_kernel_runs_on_the_cores_that_it_is_for(run_ranks, tmp_path):
     assert shapes == {"vector": "vector", "both": "mixed", "cube": "cube"}
 
 
+def test_kernels_alone_are_no_program(run_ranks, tmp_path):
+    error = run_ranks(written(tmp_path, kernel="__global__ AICORE void k() {}\n")).error
+    assert isinstance(error, InvalidInputError)
+    assert error.message.startswith("there is no `main` in kernel.cpp\n")
+
+
 @pytest.mark.parametrize(
     ("line", "sort", "words"),
     [

@@ -30,6 +30,7 @@ static __global__ AICORE void sized(__gm__ int* where, T) {
 }
 
 __global__ AICORE void onlyOnA5(__gm__ int* where) {
+    set_mask_norm();
 #ifdef __DAV_C310__
     *where = __CCE_AICORE__;
     dcci(where, ENTIRE_DATA_CACHE);
@@ -49,7 +50,7 @@ int main(int argc, char** argv) {
     int *device, *pinned, value = 7;
     CHECK(aclrtCreateStream(&other));
     CHECK(aclrtCreateEvent(&event));
-    CHECK(aclrtMalloc((void**)&device, 64, ACL_MEM_MALLOC_HUGE_FIRST));  // expect dereference, overrun
+    aclrtMalloc((void**)&device, 64, ACL_MEM_MALLOC_HUGE_FIRST);  // expect dereference, overrun, padding
     CHECK(aclrtMallocHost((void**)&pinned, 64));
     CHECK(aclrtMemset(device, 64, 0, 64));
 
@@ -90,7 +91,8 @@ int main(int argc, char** argv) {
         sized<<<1, nullptr, nullptr>>>(device + 1, 'c');
         sized<double><<<1, nullptr, nullptr>>>(device + 2, 1);
         CHECK(aclrtSynchronizeDevice());
-        REQUIRE(fetch(device) == 3 && fetch(device + 1) == 1 && fetch(device + 2) == 8);
+        CHECK(aclrtMemcpy(pinned, 64, device, 12, ANY));
+        REQUIRE(pinned[0] == 3 && pinned[1] == 1 && pinned[2] == 8);
     }
 #ifndef __CCE_AICORE__
     CASE("host pass only") {
@@ -124,6 +126,12 @@ int main(int argc, char** argv) {
         REQUIRE(fetch((int*)context.windowsIn[1]) == 0x01010101);
         MPI_Barrier(MPI_COMM_WORLD);
     }
+    CASE("sleeps") {
+        if (rank.id == 2) setenv("RANK_2_WAS_HERE", "1", 1);
+        while (!std::getenv("RANK_2_WAS_HERE")) usleep(10);
+        MPI_Barrier(MPI_COMM_WORLD);
+        unsetenv("RANK_2_WAS_HERE");
+    }
     CASE("a5") {
         onlyOnA5<<<1, nullptr, stream>>>(device);  // expect a5
         CHECK(aclrtSynchronizeStream(stream));
@@ -131,7 +139,8 @@ int main(int argc, char** argv) {
     }
 
     CASE("dereference") value = *device;                                          // expect dereference
-    CASE("overrun") aclrtMemset(device + 8, 64, 0, 64);                           // expect overrun
+    CASE("overrun") aclrtMemset(device + 9, 64, 0, 64);                           // expect overrun
+    CASE("padding") aclrtMemset(device + 8, 64, 0, 64);                           // expect padding
     CASE("no room") aclrtMemcpy(&value, 4, device, 8, ANY);                       // expect no room
     CASE("null copy") aclrtMemcpy(nullptr, 4, device, 4, ANY);                    // expect null copy
     CASE("wrong free") aclrtFree(pinned);                                         // expect wrong free
@@ -194,7 +203,8 @@ int main(int argc, char** argv) {
 
     CASE("threads") {
         pthread_t thread;
-        pthread_create(&thread, nullptr, [](void*) -> void* { return aclrtSetDevice(0), nullptr; }, nullptr);
+        pthread_create(
+            &thread, nullptr, [](void*) -> void* { return aclrtSetDevice(0), nullptr; }, nullptr);
         pthread_join(thread, nullptr);
         aclrtSynchronizeDevice();  // expect threads
     }

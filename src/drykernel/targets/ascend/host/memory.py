@@ -21,7 +21,12 @@ Bytes = NDArray[np.uint8]
 _MAX_BYTES = 64 * 1024**3
 
 
-@serves("aclrtMalloc", "rtGetC2cCtrlAddr")
+@serves("rtGetC2cCtrlAddr")
+def _control_block(rank: Rank, size_bytes: int) -> int:
+    return rank.world.allocate(size_bytes, rank.current_device(), rank.span(), name="ffts").address
+
+
+@serves("aclrtMalloc")
 def _malloc(rank: Rank, size_bytes: int) -> int:
     address = rank.world.allocate(_checked_size(size_bytes), rank.current_device(), rank.span()).address
     rank.owned.add(address)
@@ -162,12 +167,14 @@ def _bytes_at(rank: Rank, address: int, size_bytes: int) -> View | Bytes:
         raise Rejected(f"uses `{allocation.name}` after it was freed", freed, kind=Kind.USE_AFTER_FREE)
     if not allocation.holds(address, size_bytes):
         offset = address - allocation.address
-        raise Rejected(
+        predicate = (
             f"uses bytes {offset:,} to {offset + size_bytes - 1:,} of `{allocation.name}`, "
-            f"which has {allocation.size_bytes:,}",
-            *([Location(region.origin, label="allocated here")] if region.origin else []),
-            kind=Kind.OUT_OF_BOUNDS,
+            f"which has {allocation.size_bytes:,}"
         )
+        origin = [Location(region.origin, label="allocated here")] if region.origin else []
+        if offset < 0 or offset + size_bytes > region.size_bytes:
+            raise Rejected(predicate, *origin, kind=Kind.OUT_OF_BOUNDS)
+        rank.warn(Kind.OUT_OF_BOUNDS, f"{predicate}; only the runtime's padding saves it", *origin)
     return allocation.view(address, size_bytes)
 
 

@@ -157,16 +157,6 @@ def _gather(
     return None
 
 
-@serves("unmodelled")
-def _unmodelled(_: Rank, name: str) -> None:
-    raise UnsupportedError(f"`{name}` is not modelled")
-
-
-@serves("fork")
-def _fork(_: Rank) -> None:
-    raise UnsupportedError("`fork` is not modelled; start the ranks with MPI and `--ranks`")
-
-
 def _brought(meeting: Meeting) -> list[Any]:
     return [meeting.arrivals[member].brings for member in range(meeting.size)]
 

@@ -217,9 +217,10 @@ extern "C" void* __wrap_dlsym(void* library, const char* name) {
     if (!strcmp(name, #function)) return reinterpret_cast<void*>(&function);
     OFFER(MPI_Init)
     OFFER(MPI_Initialized)
-    OFFER(MPI_Finalize) OFFER(MPI_Finalized) OFFER(MPI_Abort) OFFER(MPI_Comm_rank) OFFER(MPI_Comm_size)
-        OFFER(MPI_Barrier) OFFER(MPI_Bcast) OFFER(MPI_Reduce) OFFER(MPI_Allreduce) OFFER(MPI_Gather)
-            OFFER(MPI_Allgather) OFFER(MPI_Wtime) if (strncmp(name, "MPI_", 4)) return nullptr;
+    OFFER(MPI_Finalize)
+    OFFER(MPI_Finalized) OFFER(MPI_Abort) OFFER(MPI_Comm_rank) OFFER(MPI_Comm_size) OFFER(MPI_Barrier)
+        OFFER(MPI_Bcast) OFFER(MPI_Reduce) OFFER(MPI_Allreduce) OFFER(MPI_Gather) OFFER(MPI_Allgather)
+            OFFER(MPI_Wtime) if (strncmp(name, "MPI_", 4)) return nullptr;
     static int (*const refusals[])() = {refuse_lacking<0>, refuse_lacking<1>, refuse_lacking<2>,
                                         refuse_lacking<3>, refuse_lacking<4>, refuse_lacking<5>,
                                         refuse_lacking<6>, refuse_lacking<7>};
@@ -227,5 +228,20 @@ extern "C" void* __wrap_dlsym(void* library, const char* name) {
     lacking[num_lacking] = strdup(name);
     return reinterpret_cast<void*>(refusals[num_lacking++]);
 }
+
+#ifndef __CCE_AICORE__
+// A rank that sleeps may be waiting for another, which must get its turn.
+static int slept(double seconds) {
+    if (pthread_equal(pthread_self(), drykernel_main_thread)) return call<int>("sleep", seconds);
+    timespec duration{time_t(seconds), long((seconds - time_t(seconds)) * 1e9)};
+    return clock_nanosleep(CLOCK_MONOTONIC, 0, &duration, nullptr);
+}
+
+extern "C" unsigned __wrap_sleep(unsigned seconds) { return slept(seconds); }
+extern "C" int __wrap_usleep(unsigned microseconds) { return slept(microseconds * 1e-6); }
+extern "C" int __wrap_nanosleep(const timespec* time, timespec*) {
+    return slept(time->tv_sec + time->tv_nsec * 1e-9);
+}
+#endif
 
 extern "C" int __wrap_fork() { return call<int>("fork"); }

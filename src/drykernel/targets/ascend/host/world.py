@@ -35,9 +35,9 @@ class World:
         self._meetings = {key: each for key, each in self._meetings.items() if each is not meeting}
 
     def allocate(
-        self, size_bytes: int, device: int, span: Span | None, *, window: bool = False
+        self, size_bytes: int, device: int, span: Span | None, *, window: bool = False, name: str = ""
     ) -> Allocation:
-        allocation = self.machine.gm.allocate(size_bytes, device, span, window=window)
+        allocation = self.machine.gm.allocate(size_bytes, device, span, window=window, name=name)
         self.guard.forbid(allocation.region.storage, span)
         return allocation
 

@@ -35,6 +35,8 @@ _CUBE_CODE = re.compile(r"\b(?:Mat|(?:Tile)?(?:Left|Right|Acc))\b|\b__DAV_\w*CUB
 _CONDITION = re.compile(r"(?m)^[ \t]*#[ \t]*(?:el)?if.*")
 _BUILD_MACRO = re.compile(r"\b(?:__(?:DAV|CCE|CPU|NPU|PTO)_\w+|MEMORY_BASE|REGISTER_BASE)\b")
 _EFFECT = re.compile(r"drykernel_request|__tsan_\w*(?:write|atomic|mem)|__wrap_|printf|put")
+_COMPARED_MACRO = re.compile(r"\b(__CCE_AICORE__|__NPU_ARCH__)\s*[=!<>]")
+_USES_DATA = re.compile(r"drykernel_\w+_tile|_ZNK?3pto|__tsan_\w*(?:write|atomic|mem)|__wrap_|printf|put")
 _ORDINAL = re.compile(r"(?<=E)\d*_(?=Ly)|\d+\$_\d+")
 _HIDDEN_LAUNCH = """
 template <class... Types> void drykernel_hidden_launch(Types... values) {{ {name}<<<1>>>(values...); }}
@@ -143,11 +145,21 @@ class Build:
         vector_works, cube_works = _has_effect(on_vector), _has_effect(on_cube)
         if not vector_works and not cube_works:
             self._report_empty(name, span)
+        elif not any(map(_USES_DATA.match, on_vector | on_cube)) and self._unmet_macros():
+            # Only its set-up is left, such as `set_mask_norm()` before an `#if`.
+            self._report_empty(name, span)
         if vector is None or (cube_works and not vector_works):
             return KernelKind.CUBE
         if "drykernel_cube_tile" not in on_cube:
             return KernelKind.VECTOR
         return KernelKind.MIXED if "drykernel_vector_tile" in on_vector else KernelKind.CUBE
+
+    def _unmet_macros(self) -> set[str]:
+        """Those that the program tests, and that are absent from every pass or have a value to compare."""
+        conditions = "\n".join(_CONDITION.findall(self._text))
+        units = self._device_units(self._program.sources).values()
+        met = {name for unit in units for name, _ in unit.defines} | {"__CPU_SIM", "__PTO_AUTO__"}
+        return set(_BUILD_MACRO.findall(conditions)) - met | set(_COMPARED_MACRO.findall(conditions))
 
     def _report_empty(self, name: str, span: Span | None) -> None:
         conditions = "\n".join(_CONDITION.findall(self._text))

@@ -22,6 +22,7 @@ _VENDOR = cxx.Vendor(
         r"|cadd|cmax|cmin|cgadd|cgmax|copy|ector_dup|transpose|reduce|axpy|lds|sts|shl|shr)\w*"
         r"|(?:copy|load)_(?:gm|ubuf|cbuf|matrix)\w+|mad|set_(?:atomic|mask|vector|mov|nd|ctrl|deq)\w*"
         r"|get_(?:sys|core|ctrl|imm)\w*|(?:hi)?float[48]\w*_t"
+        r"|set_padding|vector_(?:[fsu]|bf)\d+|MaskReg|RegTensor"
     ),
     scopes=r"(?:pto|comm|sdma|AscendC)\b",
 )
