@@ -14,7 +14,7 @@ from drykernel.cxx.fiber import (
     Window,
 )
 from drykernel.cxx.host import Handler, Throw, run_main, write_stdout
-from drykernel.cxx.inputs import source_from_text
+from drykernel.cxx.inputs import is_from_text, source_from_text
 from drykernel.cxx.preludes import precompile
 from drykernel.cxx.units import Defines, Program, Recipe, Unit, Vendor
 
@@ -38,6 +38,7 @@ __all__ = [
     "Vendor",
     "Window",
     "compile_all",
+    "is_from_text",
     "precompile",
     "run_main",
     "source_from_text",

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from drykernel._native import cxx as native
 from drykernel.core.errors import InvalidInputError, UnsupportedError
 from drykernel.core.sites import Site, add_lazy_site, site_at
+from drykernel.core.spans import Span
 from drykernel.cxx import messages, source_text
 from drykernel.cxx.compiler import Compiler
 from drykernel.cxx.inputs import Ownership
@@ -24,6 +25,7 @@ class Binary:
         self._symbols = Symbols(elf, compiler)
         self._spare: list[native.Library] = []
         self._loop_conditions: dict[int, bool] = {}
+        self._traces: dict[int, Sequence[int]] = {}
 
     def load(self) -> Library:
         """A copy whose statics are fresh. Its constructors run on its first fiber."""
@@ -70,7 +72,16 @@ class Binary:
 
     def add_site(self, trace: Sequence[int]) -> int:
         """For fibers: number the place that these calls lead to."""
-        return add_lazy_site(functools.partial(self._site, trace))
+        site = add_lazy_site(functools.partial(self._site, trace))
+        self._traces[site] = trace
+        return site
+
+    def callers(self, site: int) -> Iterator[Span]:
+        """The user's lines that led to a site, innermost first."""
+        for offset in self._traces.get(site, ()):
+            for frame in self._symbols.frames_at(offset):
+                if frame.span.line and self.ownership.is_users(frame.span.file):
+                    yield frame.span
 
     def is_loop_condition(self, site: int) -> bool:
         """For fibers: whether a load there is what a loop waits for."""

@@ -9,6 +9,8 @@ from __future__ import annotations
 import atexit
 import functools
 import hashlib
+import json
+import linecache
 import os
 import re
 import shutil
@@ -18,6 +20,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from drykernel.core.cache import Cache, write_atomically
+from drykernel.core.spans import Span
 from drykernel.cxx.compiler import Compiler
 from drykernel.cxx.units import Recipe
 
@@ -78,10 +81,38 @@ def kept_file(name: str, content: bytes) -> Path:
     return path
 
 
-def source_from_text(text: str, name: str = "kernel.cpp") -> Path:
-    """A file that holds source which the program gave as a string, so that reports can show its lines."""
+def source_from_text(text: str, name: str = "kernel.cpp", given_at: Span | None = None) -> Path:
+    """A file that holds source which the program gave as a string.
+
+    Reports point into the file of `given_at` if the string stands there line for line, or else into this one.
+    """
+    if given_at is not None and (number := _quoted_at(text, given_at.file)):
+        text = f"#line {number} {json.dumps(os.path.abspath(given_at.file), ensure_ascii=False)}\n{text}"
     stem, suffix = os.path.splitext(os.path.basename(name))
     return kept_file(f"{stem}-{digest(text)[:12]}{suffix}", text.encode(errors="surrogateescape"))
+
+
+def is_from_text(source: Path) -> bool:
+    return source.parent == work_directory()
+
+
+def _quoted_at(text: str, file: str) -> int | None:
+    """The line where the file's only copy of the text starts. Indentation and escapes may differ."""
+
+    def bare(line: str) -> str:
+        return line.replace("\\", "").strip()
+
+    first, *rest = map(bare, text.split("\n"))
+    *middle, last = rest or [""]
+    lines = [*map(bare, linecache.getlines(file)), ""]
+    starts = [
+        number
+        for number, line in enumerate(lines[: len(lines) - len(middle) - 1], 1)
+        if first in line
+        and lines[number : number + len(middle)] == middle
+        and lines[number + len(middle)].startswith(last)
+    ]
+    return starts[0] if len(starts) == 1 else None
 
 
 def listed_files(rule: str) -> list[str]:

@@ -67,6 +67,8 @@ def compile_error(outcome: Outcome, unit: Unit, source: Path, ownership: Ownersh
         return next((source_text.word_at(at) for at in error.places if ownership.is_users(at.file)), None)
 
     first = errors[0]
+    if (advice := _misplacement(first.text, unit.recipe.vendor)) is not None:
+        return InvalidInputError(f"{source.name} does not compile: {advice}", span_of(first))
     if (lack := _lack(first.text, unit.recipe.vendor)) is not None:
         return UnsupportedError(lack, span_of(first))
     lines = [f"{source.name} does not compile: {first.text[:_MAX_LENGTH]}"]
@@ -116,6 +118,18 @@ def _errors(output: str) -> Iterator[_Error]:
     if error is not None:
         error.places += included_from
         yield error
+
+
+def _misplacement(text: str, vendor: Vendor | None) -> str | None:
+    if vendor is None:
+        return None
+    if (header := _MISSING_HEADER.fullmatch(text)) is not None:
+        missing = header[1] or header[2]
+    else:
+        missing = next((found["name"] for each in _MISSING_NAMES if (found := each.match(text))), "")
+    return next(
+        (f"`{missing}` {why}" for names, why in vendor.misplaced if re.fullmatch(names, missing)), None
+    )
 
 
 def _lack(text: str, vendor: Vendor | None) -> str | None:

@@ -20,6 +20,8 @@ class Vendor:
     """A regular expression for whole undeclared names that are the vendor's."""
     scopes: str = ""
     """A regular expression for the start of the vendor's namespaces and classes, with their qualifiers."""
+    misplaced: tuple[tuple[str, str], ...] = ()
+    """Whole names and headers that the vendor offers only to another sort of code, each with its advice."""
 
 
 @dataclass(frozen=True)

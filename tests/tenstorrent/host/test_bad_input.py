@@ -64,3 +64,27 @@ def test_a_loop_that_keeps_counting_meets_the_time_out(run_kernel):
     outcome = run_kernel("faulty.cpp", 2, options=("--timeout", 2))
     assert outcome.code == 3
     assert "time-out: the program was still running after 2 s" in outcome.stderr
+
+
+def test_a_kernel_given_as_text_is_reported_at_the_hosts_line(command):
+    outcome = command.run_source(
+        '''
+        import ttnn
+
+        TEXT = """
+        void kernel_main() {
+            cb_push_back(5, 1);
+        }
+        """
+        device = ttnn.open_device(device_id=0)
+        cores = ttnn.CoreRangeSet([ttnn.CoreRange(ttnn.CoreCoord(0, 0), ttnn.CoreCoord(0, 0))])
+        kernel = ttnn.KernelDescriptor(
+            TEXT, ttnn.KernelDescriptor.SourceType.SOURCE_CODE, cores, config=ttnn.ReaderConfigDescriptor()
+        )
+        tensor = ttnn.zeros([32, 32], device=device)
+        ttnn.generic_op([tensor, tensor], ttnn.ProgramDescriptor([kernel], [], []))
+        '''
+    )
+    (at,) = outcome.report["findings"][0]["locations"]
+    assert (at["file"][-3:], at["actor"]) == (".py", "reader on core (0,0)")
+    assert "cb_push_back(5, 1);" in outcome.stderr

@@ -137,3 +137,19 @@ def test_pytorch_tensors_come_back_with_their_type(ttnn, device):
     result = ttnn.to_torch(ttnn.from_torch(values, layout=ttnn.TILE_LAYOUT, device=device))
     assert result.dtype == torch.bfloat16
     assert torch.equal(result, values)
+
+
+def test_a_buffer_is_named_after_the_variable_that_receives_it(ttnn, device):
+    def returned():
+        return ttnn.zeros([32, 32], device=device)
+
+    def kept_and_returned():
+        local = ttnn.zeros([32, 32], device=device)
+        assert local.shape == [32, 32]
+        return local
+
+    direct = ttnn.from_torch(counting(4, 4), dtype=ttnn.bfloat16, layout=ttnn.TILE_LAYOUT, device=device)
+    first = returned()
+    second = kept_and_returned()
+    labels = [buffer_of(each).label for each in (direct, first, second, returned())]
+    assert labels == ["direct", "first", "second", "#4"]

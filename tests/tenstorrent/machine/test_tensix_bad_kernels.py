@@ -6,7 +6,7 @@ import pytest
 
 from drykernel.core.errors import InvalidInputError, UnsupportedError
 from drykernel.core.spans import Span
-from drykernel.targets.tenstorrent.machine.program import READER, Kernel, Program
+from drykernel.targets.tenstorrent.machine.program import READER, ComputeConfig, Kernel, Program
 
 ENDLESS = """
     from pathlib import Path
@@ -28,6 +28,7 @@ ENDLESS = """
         ("Noc().async_teleport();", UnsupportedError, "async_teleport"),
         ("noc_inline_dw_write(get_noc_addr(0x80000), 1, 0x3);", UnsupportedError, "only some bytes"),
         ("ckernel::mailbox_write(1, 0);", UnsupportedError, "a mailbox"),
+        ("tile_regs_acquire();", InvalidInputError, "is for compute kernels"),
         ("cb_push_back(0, num_tiles);", InvalidInputError, "num_tiles"),
         ("get_compile_time_arg_val(0);", InvalidInputError, "has not set this compile-time argument"),
     ],
@@ -38,6 +39,13 @@ def test_refusal_names_the_call_and_its_line(rig, tmp_path, body, error, words):
     with pytest.raises(error, match=words) as raised:
         rig.queue.launch(Program([Kernel(source, ((0, 0),), READER)]), Span("host.py", 1))
     assert (raised.value.span.file, raised.value.span.line) == (str(source), 2)
+
+
+def test_a_noc_call_in_a_compute_kernel_is_the_programs_mistake(rig, tmp_path):
+    source = tmp_path / "kernel.cpp"
+    source.write_text("void kernel_main() { noc_async_read_barrier(); }\n")
+    with pytest.raises(InvalidInputError, match="is for data-movement kernels"):
+        rig.queue.launch(Program([Kernel(source, ((0, 0),), ComputeConfig())]), Span("host.py", 1))
 
 
 def test_interrupt_tells_where_each_processor_stands(command):

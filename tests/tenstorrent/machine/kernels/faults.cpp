@@ -380,3 +380,26 @@ CASE(producer_stopped_while_its_consumer_polls) {
 CASE(null_pointer) {
     if (reader()) *words(faulty() ? 0 : scratch()) = 1;  // error: out-of-bounds
 }
+
+CASE(stores_that_run_into_a_foreign_circular_buffer) {
+    if (!reader()) return;
+    volatile uint32_t* data = words(scratch());
+    for (uint32_t i = 0; i < PAGES * WORDS + faulty(); ++i) data[i] = i;  // error: out-of-bounds
+}
+
+CASE(stores_that_run_into_the_kernels_next_circular_buffer) {
+    if (!reader()) return;
+    auto fill = [](uint32_t address, uint32_t count) {
+        for (uint32_t i = 0; i < count; ++i) words(address)[i] = i;  // warning: out-of-bounds
+    };
+    for (uint32_t i = 0; i < WORDS; ++i) words(inbox())[i] = 7;
+    fill(scratch(), PAGES * WORDS + faulty());
+    if (!faulty()) fill(inbox(), WORDS);
+}
+
+CASE(transfer_from_outside_l1) {
+    if (!reader()) return;
+    fetch_input();
+    noc_async_write_page(0, output(), faulty() ? 0xFFB00000 : scratch());  // error: out-of-bounds
+    noc_async_write_barrier();
+}

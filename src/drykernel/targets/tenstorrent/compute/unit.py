@@ -49,9 +49,10 @@ HANDLERS: Mapping[str, Handler] = {
 
 
 def recipes(base: cxx.Recipe) -> list[cxx.Recipe]:
-    base = replace(base, vendor=base.vendor and replace(base.vendor, misplaced=(_NOC_CALLS,)))
     folder = _header_folder(_HEADERS.writable_directory() or inputs.work_directory())
-    vendor = base.vendor and replace(base.vendor, names=f"{base.vendor.names}|{_VENDOR_NAMES}")
+    vendor = base.vendor and replace(
+        base.vendor, names=f"{base.vendor.names}|{_VENDOR_NAMES}", misplaced=(_NOC_CALLS,)
+    )
     include_dirs = (*base.include_dirs, folder)
     return [replace(base, include_dirs=include_dirs, prelude=folder / headers.PRELUDE, vendor=vendor)]
 

@@ -5,10 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from drykernel.core.findings import Kind, Severity
-from drykernel.core.memory import Scan
 from drykernel.core.session import LaunchSummary, current_session
 from drykernel.core.wording import counted
 from drykernel.targets.tenstorrent.arch import coord_text
@@ -86,32 +83,6 @@ def report_leftovers(launch: Launch, unfinished: list[Unfinished]) -> None:
         for cb in core.cbs.values():
             if cb.spec.buffer is None and cb.pushes.pages != cb.pops.pages:
                 _report_counts(cb)
-
-
-def report_stray_stores(launch: Launch, since: int) -> None:
-    """Stores through a pointer that ran past a core's last CB. Transfers are checked as they are issued."""
-    device = launch.device
-    limit = device.l1.live[0].address if device.l1.live else device.arch.l1_bytes
-    for core in launch.cores.values():
-        if not core.own_cbs:
-            continue
-        cb = core.own_cbs[-1]
-        behind = core.storage[cb.end : min(cb.guard_end, limit)]
-        if not behind.size or not (written := core.region.view(behind).scan(Scan.WRITTEN_SINCE, since)).size:
-            continue
-        stamps, past = np.zeros(1, np.uint64), int(written[0, 0])
-        core.native.last_writes(cb.end + past, 1, stamps)
-        witness = device.memory.native.witness(int(stamps[0]))
-        for processor in core.processors:
-            if witness is not None and processor.name == device.doers[witness.job].name:
-                processor.report(
-                    Kind.OUT_OF_BOUNDS,
-                    Severity.ERROR,
-                    f"a store lands past the end of CB {cb.index}",
-                    f"{processor.name} writes byte {cb.size_bytes + past:,} of the CB",
-                    site=witness.site,
-                    notes=[cb.shape_note],
-                )
 
 
 def _report_counts(cb: CircularBuffer) -> None:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from drykernel.targets.tenstorrent.machine.cores import Core
     from drykernel.targets.tenstorrent.machine.processor import Processor
 
+_FAR_BEYOND_L1 = 1 << 24
+
 
 def _created(buffer: Buffer) -> tuple[Location, ...]:
     return host_location(buffer.span, "the buffer is created here")
@@ -91,6 +93,15 @@ def check_unallocated(processor: Processor, core: Core, address: int, size_bytes
     first_free, end = device.arch.l1_first_free, address + size_bytes
     where = f"on core {coord_text(core.coord)}"
     label = f"{size_bytes:,} bytes are {done} by {processor.name}"
+    if address >= _FAR_BEYOND_L1:
+        # The number is left out, since that of a variable changes from run to run.
+        processor.fail(
+            Kind.OUT_OF_BOUNDS,
+            f"a transfer names an address {where} that lies far beyond L1",
+            label,
+            notes=["a kernel's variables lie in its processor's private memory, which the NoC cannot reach"],
+            help="take the local address from a CB or an L1 buffer, and check the order of the arguments",
+        )
     if end > device.arch.l1_bytes:
         message = f"L1 address {address:#x} {where} is {done}, but L1 ends at {device.arch.l1_bytes:#x}"
         processor.fail(Kind.OUT_OF_BOUNDS, message, label)
@@ -128,6 +139,8 @@ def no_such_core(processor: Processor, virtual: Coord, done: str) -> NoReturn:
     arch = processor.launch.device.arch
     first, last = arch.virtual((0, 0)), (arch.columns[-1], arch.rows[-1])
     hint = "kernels need virtual coordinates: pass the result of `worker_core_from_logical_core`"
+    if virtual == (0, 0):
+        hint += "; a plain address has none, and needs an accessor or `get_noc_addr`"
     processor.fail(
         Kind.OUT_OF_BOUNDS,
         f"there is no worker core or DRAM bank at NoC coordinates {coord_text(virtual)}",

@@ -30,6 +30,13 @@ _VENDOR = cxx.Vendor(
     r"\w+_(tiles?|init|uninit|init_short|block)|args|dfb|tensor|sem|get_arg",
     scopes=r"tt\b|ckernel|sfpi|experimental|tensor_accessor|Noc\b|CircularBuffer|DataflowBuffer|Semaphore"
     r"|TensorAccessor|CoreLocalMem|LocalCBInterface",
+    misplaced=(
+        (
+            r"(api/compute/|compute_kernel_api).*|tile_regs_\w+|(acquire|release)_dst|(pack|copy)_tile"
+            r"|(add|sub|mul|matmul)_tiles",
+            "is for compute kernels, but the host gives this kernel a data-movement config",
+        ),
+    ),
 )
 
 

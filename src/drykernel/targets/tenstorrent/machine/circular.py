@@ -59,6 +59,8 @@ class CircularBuffer:
         self.read_pointers, self.write_pointers = [address] * len(Role), [address] * len(Role)
         self.slot = 0
         """The packer's next page after its write pointer."""
+        self.located_by: set[Processor] = set()
+        """Those that have asked for one of its addresses."""
         self.pushes, self.pops = Side("pushed", self.num_pages), Side("popped", self.num_pages)
 
     @property
@@ -229,9 +231,22 @@ def pages_available(processor: Processor, index: int, num_pages: int) -> int | S
     return processor.launch.poll(processor, wait_front(processor, index, num_pages) is None)
 
 
+def read_pointer(processor: Processor, index: int) -> int:
+    cb = processor.cb(index)
+    cb.located_by.add(processor)
+    return cb.front(processor, 0, 0)
+
+
+def write_pointer(processor: Processor, index: int) -> int:
+    cb = processor.cb(index)
+    cb.located_by.add(processor)
+    return cb.back(processor, 0, 0)
+
+
 def get_field(processor: Processor, index: int, name: str) -> int:
     """Of `get_local_cb_interface`, in bytes."""
     cb, role = processor.cb(index), processor.role
+    cb.located_by.add(processor)
     fields = {
         "fifo_rd_ptr": cb.read_pointers[role],
         "fifo_wr_ptr": cb.write_pointers[role],
@@ -261,8 +276,8 @@ HANDLERS: dict[str, Handler] = {
     "cb_pop_front": pop_front,
     "cb_pages_reservable": pages_reservable,
     "cb_pages_available": pages_available,
-    "cb_read_pointer": lambda processor, index: processor.cb(index).front(processor, 0, 0),
-    "cb_write_pointer": lambda processor, index: processor.cb(index).back(processor, 0, 0),
+    "cb_read_pointer": read_pointer,
+    "cb_write_pointer": write_pointer,
     "cb_get_field": get_field,
     "cb_set_field": set_field,
 }

@@ -18,7 +18,7 @@ from drykernel.core.sites import Site, site_number
 from drykernel.core.spans import Span
 from drykernel.oracle.expectations import ledger
 from drykernel.targets.tenstorrent.arch import L1_ALIGNMENT, SEMAPHORE_BASE, SEMAPHORE_END, Coord
-from drykernel.targets.tenstorrent.diagnose import endings, races, waits
+from drykernel.targets.tenstorrent.diagnose import endings, overruns, races, waits
 from drykernel.targets.tenstorrent.diagnose.names import Doer
 from drykernel.targets.tenstorrent.machine import addresses, build, circular, flags, noc, services
 from drykernel.targets.tenstorrent.machine.buffers import Buffer
@@ -275,7 +275,7 @@ class Launch:
         while self._land_some():
             pass
         races.report_faults(self)
-        endings.report_stray_stores(self, since)
+        overruns.report_stray_stores(self, since)
         if self._num_running and not stopped:
             for processor in self.processors:
                 services.finish_printing(processor)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from drykernel import cxx
 from drykernel.core.spans import Span
 from drykernel.targets.tenstorrent.arch import Coord
 from drykernel.targets.tenstorrent.data_formats import DataFormat
@@ -55,9 +56,15 @@ class Kernel:
     common_runtime_args: list[int] = field(default_factory=list)
     span: Span | None = None
     name: str = ""
-    """What reports call it; by default the stem of its file's name."""
+    """What reports call it; by default the stem of its file's name, or without a file its job."""
 
     def __post_init__(self) -> None:
+        if not self.name and cxx.is_from_text(self.source):
+            if isinstance(self.config, ComputeConfig):
+                self.name = "compute"
+            else:
+                by_processor = "ncrisc" if self.config.processor else "brisc"
+                self.name = {READER: "reader", WRITER: "writer"}.get(self.config, by_processor)
         self.name = self.name or self.source.stem
 
 

@@ -109,7 +109,8 @@ class Devices:
         if kind > 1:
             refuse(fiber, f"`BufferType::{_BUFFER_TYPES[kind] if kind < len(_BUFFER_TYPES) else kind}`")
         device, span = self.device(fiber, handle), fiber.span()
-        buffer = device.allocate(size, page, kind == 0, shards, span, variable_at(span))
+        name = variable_at(fiber.library.binary.callers(fiber.site()))
+        buffer = device.allocate(size, page, kind == 0, shards, span, name)
         return self._buffers.add((device, buffer))
 
     @request

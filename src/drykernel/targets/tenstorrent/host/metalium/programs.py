@@ -214,7 +214,7 @@ class Programs:
 
     def _source(self, fiber: Fiber, source: str, is_code: int) -> Path:
         if is_code:
-            return cxx.source_from_text(source, "kernel.cpp")
+            return cxx.source_from_text(source, "kernel.cpp", fiber.span())
         return build.find_kernel(source, fiber.span(), near=[file.parent for file in self._host.sources])
 
     def _add_kernel(

@@ -175,7 +175,7 @@ class KernelDescriptor:
 
 def _kernel(given: KernelDescriptor) -> program.Kernel:
     if given.source_type is SourceType.SOURCE_CODE:
-        source = cxx.source_from_text(given.kernel_source, "kernel.cpp")
+        source = cxx.source_from_text(given.kernel_source, "kernel.cpp", given.span)
     else:
         near = [Path(given.span.file).parent] if given.span else []
         source = build.find_kernel(str(given.kernel_source), given.span, near=near)

@@ -19,7 +19,7 @@ from drykernel.core.errors import InvalidInputError
 from drykernel.core.session import active_sessions, current_session
 from drykernel.core.spans import caller_span
 from drykernel.targets.tenstorrent.host.elements import read_as
-from drykernel.targets.tenstorrent.host.names import variable_at
+from drykernel.targets.tenstorrent.host.names import python_calls, variable_at
 from drykernel.targets.tenstorrent.host.ttnn.devices import MeshDevice, machine_of
 from drykernel.targets.tenstorrent.host.ttnn.refusals import Partial, refuse, refuse_options
 from drykernel.targets.tenstorrent.host.ttnn.specs import (
@@ -221,7 +221,7 @@ def _on_device(spec: TensorSpec, device: MeshDevice) -> Tensor:
         refuse("an empty tensor on the device")
     size = math.prod(spec.pages) * spec.page_bytes
     buffer = machine.allocate(
-        size, spec.page_bytes, kind is BufferType.DRAM, spec.sharding, span, variable_at(span)
+        size, spec.page_bytes, kind is BufferType.DRAM, spec.sharding, span, variable_at(python_calls())
     )
     tensor = Tensor.__new__(Tensor)
     vars(tensor).update(spec=spec, _device=device, _buffer=buffer, _lease=_Lease(machine, buffer))

@@ -1,0 +1,96 @@
+"""Stores through a pointer that ran past its circular buffer, judged from L1's last writers after a launch.
+
+A pointer is a plain number, so one that runs into the next CB is known only by its traces. Loads leave none,
+nor does a store that was overwritten. Transfers are checked as they are issued.
+"""
+
+from __future__ import annotations
+
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from drykernel.core.findings import Kind, Severity
+from drykernel.core.memory import Scan
+from drykernel.targets.tenstorrent.machine.processor import Processor, Role
+
+if TYPE_CHECKING:
+    from drykernel.targets.tenstorrent.machine.circular import CircularBuffer
+    from drykernel.targets.tenstorrent.machine.cores import Core
+    from drykernel.targets.tenstorrent.machine.launch import Launch
+
+
+class _Store(NamedTuple):
+    processor: Processor
+    site: int
+
+
+def report_stray_stores(launch: Launch, since: int) -> None:
+    device = launch.device
+    limit = device.l1.live[0].address if device.l1.live else device.arch.l1_bytes
+    for core in launch.cores.values():
+        if not core.own_cbs:
+            continue
+        for cb, following in pairwise(core.own_cbs):
+            _judge_neighbour(launch, core, cb, following, since)
+        last = core.own_cbs[-1]
+        address = _first_written(core, last.end, min(last.guard_end, limit), since)
+        if address is not None and (store := _last_store(launch, core, address)):
+            _report(store, Severity.ERROR, last, address, [])
+
+
+def _judge_neighbour(
+    launch: Launch, core: Core, cb: CircularBuffer, following: CircularBuffer, since: int
+) -> None:
+    address = following.address
+    store = _last_store(launch, core, address)
+    if store is None or store.processor.role >= Role.UNPACK or not _has_located(store.processor, cb):
+        return
+    if _first_written(core, address, address + 1, since) is None:
+        return
+    ran_on = _last_store(launch, core, cb.end - 1) == store
+    if _has_located(store.processor, following):
+        # One helper may fill both CBs, but would hardly stop inside the second's first page.
+        if not ran_on or _last_store(launch, core, address + following.page_bytes - 1) == store:
+            return
+        severity, why = Severity.WARNING, "this line wrote the end of the one and the start of the other"
+    else:
+        # The address may have been handed over, so the store must also be seen to cross the border.
+        severity = Severity.ERROR if ran_on else Severity.WARNING
+        why = "this kernel never asked for its address"
+    _report(store, severity, cb, address, [f"CB {following.index} lies there, and {why}"])
+
+
+def _has_located(processor: Processor, cb: CircularBuffer) -> bool:
+    return any(processor in each.located_by for each in processor.core.cbs.values() if each.spec is cb.spec)
+
+
+def _first_written(core: Core, start: int, stop: int, since: int) -> int | None:
+    if start >= stop:
+        return None
+    written = core.region.view(core.storage[start:stop]).scan(Scan.WRITTEN_SINCE, since)
+    return start + int(written[0, 0]) if written.size else None
+
+
+def _last_store(launch: Launch, core: Core, address: int) -> _Store | None:
+    """None unless one of the core's own processors wrote the byte last."""
+    stamps = np.zeros(1, np.uint64)
+    core.native.last_writes(address, 1, stamps)
+    witness = launch.device.memory.native.witness(int(stamps[0]))
+    if witness is None:
+        return None
+    name = launch.device.doers[witness.job].name
+    return next((_Store(each, witness.site) for each in core.processors if each.name == name), None)
+
+
+def _report(store: _Store, severity: Severity, cb: CircularBuffer, address: int, notes: list[str]) -> None:
+    verb = "lands" if severity is Severity.ERROR else "seems to land"
+    store.processor.report(
+        Kind.OUT_OF_BOUNDS,
+        severity,
+        f"a store {verb} past the end of CB {cb.index}",
+        f"{store.processor.name} writes byte {address - cb.address:,} of the CB",
+        site=store.site,
+        notes=[cb.shape_note, *notes],
+    )
