@@ -16,12 +16,15 @@ struct Shift { float by; int unused; };
 // In auto mode nothing is placed or synchronised by hand.
 template <class T, int N>
 __global__ AICORE void affine(__gm__ T* x, __gm__ T* y, half scale, Shift shift, uint8_t times) {
-    Tile<TileType::Vec, T, 1, N> tile;
+    Tile<TileType::Vec, T, 1, N> tiles[2];
+    for (auto& each : tiles) each = {};
+    auto& [tile, addend] = tiles;
     using Row = GlobalTensor<T, Shape<1, 1, 1, 1, N>, Stride<1, 1, 1, 1, 1>>;
     Row from(x + block_idx * N), to((y ? y : x) + block_idx * N);
     TLOAD(tile, from);
     for (int i = 0; i < times; ++i) TMULS(tile, tile, scale * half(2) / half(2));
-    TADDS(tile, tile, shift.by + OFFSET);
+    TEXPANDS(addend, shift.by + OFFSET);
+    TADD(tile, tile, addend);
     TSTORE(to, tile);
 }
 """
@@ -59,6 +62,14 @@ def test_an_overrun_fails_the_enclosing_check():
         AFFINE[4](floats(32), floats(), 1, SHIFT, 1)
     (finding,) = caught.value.report.errors
     assert finding.kind == "out-of-bounds" and "`y`" in finding.message
+
+
+def test_expectation_on_an_array_is_judged():
+    y = floats()
+    with pytest.raises(drykernel.FaultsFoundError) as caught, drykernel.check(quiet=True):
+        AFFINE[2](floats(), y, 1, SHIFT, 1)
+        drykernel.expect(y, floats())
+    assert [finding.kind for finding in caught.value.report.errors] == ["mismatch"]
 
 
 def read_only():
@@ -104,6 +115,6 @@ def test_wrong_use(use, complaint):
 
 
 def test_unmodelled_instruction_is_refused_by_name():
-    kernels = drykernel.load(SOURCE.replace("TADDS", "TINSERT"), defines={"OFFSET": 0})
+    kernels = drykernel.load(SOURCE.replace("TEXPANDS", "TINSERT"), defines={"OFFSET": 0})
     with pytest.raises(drykernel.UnsupportedError, match="TINSERT"):
         kernels["affine<float, 8>"][1](floats(), None, 1, SHIFT, 1)

@@ -98,6 +98,7 @@ def _ends(core: Core, name: str, tile: Tile, tensor: Tensor) -> tuple[Patch, Pat
             f"`{name}` is given a tensor of {shape[0]}x{shape[1]} elements "
             f"and a tile whose valid region is {valid[0]}x{valid[1]}",
             notes=(f"this run moved the {shared[0]}x{shared[1]} elements that they share",),
+            help="give the tensor `DYNAMIC` extents, and build it with those of the valid region",
         )
         shape = valid = shared
     return tile_patch(core, tile, valid), tensor_patch(core, tensor, shape)

@@ -50,6 +50,7 @@ RecordEvent TRESHAPE(Dst& dst, Src& src, Events&... events) {
                   "TRESHAPE needs both tiles boxed, or neither");
     drykernel::ascend::wait_all(events...);
     dst.offset_ = src.offset_;
+    src.identity_.used();
     dst.identity_ = src.identity_;
     return {};
 }

@@ -52,6 +52,26 @@ constexpr int element_code() {
 
 inline constexpr int64_t UNPLACED = INT64_MIN;
 
+// Names the private storage of a tile that is not placed. It is an address, so that a loop reuses the storage.
+// Copies share it, but not with a temporary that holds no data yet, whose address the next one will have.
+class Identity {
+public:
+    Identity() = default;
+    Identity(const Identity&) = default;
+    Identity(Identity&& other) { *this = static_cast<Identity&&>(other); }
+    Identity& operator=(const Identity&) = default;
+    Identity& operator=(Identity&& other) {
+        value_ = other.is_used_ ? other.value_ : int64_t(this);
+        is_used_ = other.is_used_;
+        return *this;
+    }
+    DRYKERNEL_UNCHECKED int64_t used() const { return is_used_ = true, value_; }
+
+private:
+    int64_t value_ = int64_t(this);
+    mutable bool is_used_ = false;
+};
+
 struct TileWire {
     int64_t buffer, element, rows, cols, outer, inner, pad, static_rows, static_cols;
     int64_t valid_rows, valid_cols, offset, identity;
@@ -249,14 +269,13 @@ struct Tile {
     DRYKERNEL_UNCHECKED drykernel::ascend::TileWire wire() const {
         constexpr int element = drykernel::ascend::element_code<T>();
         return {int(Loc), element,  Rows,          Cols,          int(Outer), int(Inner), int(Pad),
-                ValidRow, ValidCol, GetValidRow(), GetValidCol(), offset_,    identity_};
+                ValidRow, ValidCol, GetValidRow(), GetValidCol(), offset_,    identity_.used()};
     }
 
     int RowMaskInternal = ValidRow;
     int ColMaskInternal = ValidCol;
     int64_t offset_ = drykernel::ascend::UNPLACED;
-    // Names the private storage of a tile that is not placed. Copies share it, as they would share an address.
-    int64_t identity_ = int64_t(this);
+    drykernel::ascend::Identity identity_;
 };
 
 #if defined(DRYKERNEL_A5)
