@@ -323,3 +323,15 @@ def test_matrix_unit_on_wide_integers_is_refused():
 def test_what_is_not_modelled_is_refused_by_name(snippet, name):
     with pytest.raises(UnsupportedError, match=name):
         Bench([snippet]).run(snippet)
+
+
+def test_a_register_of_dst_can_be_printed(monkeypatch, capfd):
+    monkeypatch.setenv("TT_METAL_DPRINT_CORES", "all")
+    monkeypatch.setenv("TT_METAL_DPRINT_PREPEND_DEVICE_CORE_RISC", "0")
+    snippet = (
+        "init_sfpu(B, OUT); tile_regs_acquire(); copy_tile(B, 0, 1); dprint_tensix_dest_reg(1); finish();"
+    )
+    Bench([snippet], '#include "api/debug/dprint_tensix.h"').run_clean(snippet, B=B)
+    title, *rows = capfd.readouterr().out.splitlines()
+    assert title == "Tile ID = 1"
+    np.testing.assert_array_equal(np.loadtxt(rows), B[0])

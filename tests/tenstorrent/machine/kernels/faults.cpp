@@ -403,3 +403,13 @@ CASE(transfer_from_outside_l1) {
     noc_async_write_page(0, output(), faulty() ? 0xFFB00000 : scratch());  // error: out-of-bounds
     noc_async_write_barrier();
 }
+
+CASE(polling_for_a_page_that_never_comes) {
+    if (reader()) {
+        for (uint32_t tries = 0; tries < 300; ++tries) cb_pages_available_at_front(INBOX, 1);
+        if (!faulty()) cb_push_back(PIPE, 1);
+    } else if (writer()) {
+        while (!cb_pages_available_at_front(PIPE, 1)) continue;  // error: deadlock
+        cb_pop_front(PIPE, 1);
+    }
+}

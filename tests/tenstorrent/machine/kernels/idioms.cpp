@@ -451,3 +451,14 @@ COPY(multicast_flag_right_behind_its_data) {
         store_output(inbox());
     }
 }
+
+CASE(polls_that_give_up_by_themselves) {
+    if (!reader()) return;
+    static uint32_t static_tries;
+    while (!cb_pages_available_at_front(PIPE, 1) && ++static_tries < 100) continue;
+    volatile uint32_t* tries_in_l1 = words(scratch());
+    for (*tries_in_l1 = 0; *tries_in_l1 < 100; *tries_in_l1 = *tries_in_l1 + 1)
+        cb_pages_available_at_front(PIPE, 1);
+    for (uint32_t tries = 0; *semaphore(READY) == 0 && tries < 5000; ++tries) continue;
+    for (float waited = 0; !cb_pages_available_at_front(PIPE, 1) && waited < 50; waited += 0.5f) continue;
+}

@@ -9,6 +9,8 @@ from __future__ import annotations
 from drykernel.core.findings import Kind, Severity
 from drykernel.core.wording import counted, place
 from drykernel.targets.tenstorrent.compute.engine import Engine, Section, Turn
+from drykernel.targets.tenstorrent.compute.tiles import ZEROS
+from drykernel.targets.tenstorrent.machine import services
 from drykernel.targets.tenstorrent.machine.processor import Handler, Processor, Role, Stall
 
 _ORDER = (
@@ -154,6 +156,17 @@ def _release(pack: Processor) -> None:
     pack.notify(engine.released)
 
 
+def _print(math: Processor, index: int) -> None:
+    engine: Engine = math.state
+    check_index(math, index)
+    turn = engine.math_turn
+    # To look is no fault, so a section that was just committed is shown with no finding.
+    section = engine.sections[(turn.done - (not turn.holds)) % len(engine.sections)]
+    rows = (section.tiles[index] or ZEROS).values.tolist()
+    text = "".join("".join(f"{value:9.4f}" for value in row) + "\n" for row in rows)
+    services.print_formatted(math, f"Tile ID = {index}\n{text}")
+
+
 def report_unfinished(engine: Engine) -> None:
     """Judge the hand-over once all three threads have returned."""
     math, pack, computed, packed = engine.math, engine.pack, engine.math_turn, engine.pack_turn
@@ -183,4 +196,5 @@ HANDLERS: dict[str, Handler] = {
     "tile_regs_commit": _commit,
     "tile_regs_wait": _wait,
     "tile_regs_release": _release,
+    "print_dst": _print,
 }

@@ -24,6 +24,8 @@ _UNMODELLED_NAMES = (
     "|CreateDevices|CreateDeviceMinimal|SetRootDir|Hal[A-Z]\\w+|Zone[A-Z]\\w+|ttnn"
     "|select_\\w+_corerangeset|split_work_to_cores_\\w+|find_max_divisor|get_max_cores_\\w+"
     "|grid_to_cores_with_noop|merge_num_sticks_to_read|equal_within_n_sig_figs"
+    "|P(?:ush|op)CurrentCommandQueue\\w+|UsingDistributedEnvironment|create_\\w+_vector_of_bf\\w+"
+    "|print_vec_of_\\w+|packed_uint32_t_vector_comparison"
 )
 # No precompiled header: making one takes more than twice as long as compiling a host does.
 _RECIPE = cxx.Recipe(

@@ -224,11 +224,13 @@ def _stall(
 
 
 def pages_reservable(processor: Processor, index: int, num_pages: int) -> int | Stall:
-    return processor.launch.poll(processor, reserve_back(processor, index, num_pages) is None)
+    wait = reserve_back(processor, index, num_pages)
+    return processor.launch.poll(processor, wait is None, wait)
 
 
 def pages_available(processor: Processor, index: int, num_pages: int) -> int | Stall:
-    return processor.launch.poll(processor, wait_front(processor, index, num_pages) is None)
+    wait = wait_front(processor, index, num_pages)
+    return processor.launch.poll(processor, wait is None, wait)
 
 
 def read_pointer(processor: Processor, index: int) -> int:

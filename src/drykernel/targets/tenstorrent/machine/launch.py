@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
@@ -47,6 +48,7 @@ _SLICE_REQUESTS = 20_000
 """After this many a processor lets the others and the transfers move, in case it is polling for them."""
 _SEEDED_SLICE_REQUESTS = 16
 _POLLS_AFTER_A_FAULT = 1000
+_STATES_KEPT, _REPEATS_OF_A_DEADLOCK = 64, 4
 _SMALL_BUFFER_BYTES = 1 << 24
 
 
@@ -131,14 +133,18 @@ class Launch:
         self._hired.append(actor)
         return actor
 
-    def poll(self, processor: Processor, answer: bool) -> int | Stall:
-        """Answer a question that a kernel may ask in a loop, but say no only once all else has had a turn."""
+    def poll(self, processor: Processor, answer: bool, wait: Stall | None = None) -> int | Stall:
+        """Answer a question that a kernel may ask in a loop, but say no only once all else has had a turn.
+
+        `wait` is what the call's blocking form would wait for.
+        """
         if answer or processor in self._paused:
             self._paused.discard(processor)
             return int(answer)
         self._paused.add(processor)
         now = self._round
-        return Stall(lambda: self._round > now, Signal(), lambda: "polls")
+        wait = wait or Stall(bool, Signal(), lambda: "polls")
+        return replace(wait, ready=lambda: self._round > now, signal=Signal())
 
     def setters(self, core: Core, address: int) -> list[Processor]:
         """Those that have sent to a word of L1."""
@@ -261,13 +267,18 @@ class Launch:
 
     def _run_to_the_end(self) -> None:
         since, patience = self.device.memory.native.now(), _POLLS_AFTER_A_FAULT
+        states: deque[int] = deque(maxlen=_STATES_KEPT)
         while not self.scheduler.run_until(lambda: not self._num_running):
             self._round += 1
             if self._land_some():
+                states.clear()
                 continue
             # Those that poll may be polling for a processor that a fault has stopped.
             patience -= any(each.stopped for each in self.processors)
             if not self._paused or not patience:
+                break
+            states.append(self._state())
+            if states.count(states[-1]) >= _REPEATS_OF_A_DEADLOCK:
                 break
         stopped = any(each.stopped for each in self.processors)
         finished = not self._num_running and not stopped
@@ -289,6 +300,14 @@ class Launch:
 
                     compute.detach(*unit)
         endings.summarize(self)
+
+    def _state(self) -> int:
+        """It repeats only if those that poll go round in circles, and change nothing that others see."""
+        fibers = [each.fiber.state() for each in self.processors if each.stall is not None]
+        calls = sum(
+            cb.pushes.calls + cb.pops.calls for core in self.cores.values() for cb in core.cbs.values()
+        )
+        return hash((*fibers, calls, self.accesses))
 
     def _land_some(self) -> bool:
         """Land each path's next flag, or if there is none, everything. False if nothing was in flight."""
