@@ -241,6 +241,21 @@ def test_expect_compares_each_rank_with_its_own_file(run, tmp_path, buffer):
     assert "rank 1" in finding.locations[0].actor
 
 
+def test_expect_takes_the_type_of_scalar_stores_from_the_parameter(run, tmp_path):
+    expected = np.zeros(4 * COUNT, np.float32)
+    expected[[0, 16]] = 1.001
+    expected.tofile(tmp_path / "expected.bin")
+    expect = [Expectation("output", str(tmp_path / "expected.bin"), atol=0.01)]
+    assert run("shared_line", blocks=2, expect=expect)[0] == []
+
+
+def test_the_seed_chooses_the_order_of_atomic_adds(run):
+    """The ranks add 2048, 1 and 1 in float16, where 2048 + 1 is 2048."""
+    sums = [run("half_sum", ranks=3, seed=seed)[1][0, 0] for seed in (*range(12), 5)]
+    assert set(sums) == {2048, 2050}
+    assert sums[5] == sums[-1]
+
+
 def test_an_interrupted_run_says_where_each_core_stands(monkeypatch):
     turns, standing = iter(range(1000, -1, -1)), []
 

@@ -161,6 +161,19 @@ AICORE inline void among_all(const Rig& r) {
         barrier(r.ranks);
         TGET(out, first, ping);
     }
+    CASE(half_sum) {
+        using Halves = GlobalTensor<half, Shape<1, 1, 1, 1, 16>, Stride<1, 1, 1, 1, 1>>;
+        auto halves = placed<Tile<TileType::Vec, half, 1, 16>>(0);
+        Halves share((half*)r.input), total((half*)r.windows[0]->data);
+        TEXPANDS(halves, half(r.rank ? 1.0f : 2048.0f));
+        order(PIPE_V, PIPE_MTE3);
+        TSTORE(share, halves);
+        pipe_barrier(PIPE_ALL);
+        TPUT<AtomicType::AtomicAdd>(total, share, halves);
+        barrier(r.ranks);
+        dcci(total.data(), SINGLE_CACHE_LINE);
+        r.output[0] = total.data()[0];
+    }
     CASE(reused_barrier) {
         barrier(r.ranks);
         TPUT(block(r.next().data), in, ping);  // reused_barrier

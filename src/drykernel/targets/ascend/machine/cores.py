@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from drykernel.targets.ascend.machine.tokens import Tokens
 
 Handler = Callable[..., Any]
+_MAX_OPERANDS_KEPT = 1024
 
 
 class Stopped(Exception):
@@ -91,6 +92,7 @@ class Core:
         """The site number of the user's line that made the current request."""
         self.task: Task
         self._regions: dict[Hashable, Region] = {}
+        self._operands: dict[Hashable, Operand] = {}
         seat.core = self
         self.scalar.begin(self.epoch)
         self.scalar.acquire(launch.start, 0)
@@ -157,6 +159,7 @@ class Core:
     def leave(self) -> None:
         """Give the buffers up."""
         self._regions.clear()
+        self._operands.clear()
 
     def local(
         self,
@@ -167,6 +170,9 @@ class Core:
         dtype: np.dtype[Any],
         name: str = "",
     ) -> Operand:
+        key = buffer, offset_bytes, *shape, *strides_bytes, dtype
+        if (known := self._operands.get(key)) is not None:
+            return known
         region = self.buffer(buffer)
         low, high = bounds(offset_bytes, shape, strides_bytes, dtype.itemsize)
         if low < 0 or high > region.size_bytes:
@@ -176,7 +182,10 @@ class Core:
                 f"which has {region.size_bytes:,} on {self.arch.name}",
                 help=f"use smaller tiles, or place them closer, at multiples of {TILE_ALIGNMENT} bytes",
             )
-        return Operand(region, offset_bytes, shape, strides_bytes, dtype)
+        if len(self._operands) > _MAX_OPERANDS_KEPT:
+            self._operands.clear()
+        operand = self._operands[key] = Operand(region, offset_bytes, shape, strides_bytes, dtype)
+        return operand
 
     def gm(
         self, address: int, shape: Sequence[int], strides_bytes: Sequence[int], dtype: np.dtype[Any]

@@ -52,7 +52,7 @@ class Allocation:
     parameters: dict[str, int] = field(default_factory=dict)
     """The offsets that kernels have had, by the parameter's name."""
     dtypes: dict[int, np.dtype[Any]] = field(default_factory=dict)
-    """The element type that tiles have stored through the parameter at each offset."""
+    """By a parameter's offset: the element type that tiles have stored there, or else its own."""
     is_freed: bool = False
 
     @property

@@ -15,6 +15,7 @@ from drykernel.core.session import LaunchSummary, current_session
 from drykernel.core.spans import Span
 from drykernel.core.wording import counted
 from drykernel.oracle.expectations import ledger
+from drykernel.oracle.formats import number_format
 from drykernel.targets.ascend.arch import CoreKind
 from drykernel.targets.ascend.diagnose import accesses, leftovers
 from drykernel.targets.ascend.machine import flags
@@ -92,12 +93,14 @@ class Launch:
 
     def _name_arguments(self) -> list[Allocation]:
         reached: dict[Allocation, None] = {}
-        views = []
+        views, elements = [], dict(self.kernel.elements)
         for name, address in self.kernel.pointers:
             allocation = self.machine.gm.find(address)
             if allocation is not None and allocation.holds(address, 0):
                 allocation.parameters.pop(name, None)  # The latest name of an offset comes last.
                 allocation.parameters[name] = address - allocation.address
+                if name in elements:
+                    allocation.dtypes[address - allocation.address] = number_format(elements[name]).dtype
                 reached[allocation] = None
                 views.append(allocation.region.view(name=name))
         ledger.launching(views)

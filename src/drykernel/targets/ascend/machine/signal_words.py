@@ -9,6 +9,7 @@ sets, are outstanding together, it learns from all of them: a race may be missed
 from __future__ import annotations
 
 import bisect
+import functools
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -89,6 +90,8 @@ class Word:
     exact_wait: Update | None = None
     """The last wait that passed because the word was equal to its `amount`."""
 
+    _last_join: tuple[list[int], Knowledge] | None = None
+
     def record(self, update: Update, is_set: bool) -> None:
         chain = (self.sets if is_set else self.adds).setdefault(update.seat, [])
         self.num_updates += 1
@@ -150,6 +153,15 @@ class Word:
             return self.everything(known)
         if sum(weights) - min(weights) >= needed:
             return known.joined_quorum([offer.released for offer in offers], weights, needed)
-        for offer in offers:
-            known = known.joined(offer.released)
-        return known
+        # With the updates that each knows already, all the cores at a barrier need the same ones.
+        latest = {
+            seat: chain[at - 1] for seat, chain in self.adds.items() if (at := _num_known(chain, before))
+        }
+        latest.update((offer.seat, offer) for offer in offers)
+        return known.joined(self._joined(sorted(latest.values(), key=_NUMBER)))
+
+    def _joined(self, offers: list[Update]) -> Knowledge:
+        numbers = [offer.number for offer in offers]
+        if self._last_join is None or self._last_join[0] != numbers:
+            self._last_join = numbers, functools.reduce(Knowledge.joined, (each.released for each in offers))
+        return self._last_join[1]

@@ -37,6 +37,8 @@ class KernelCall:
     """A copy, made at the launch."""
     pointers: tuple[tuple[str, int], ...]
     """The name and the address of each parameter that is a pointer and not null."""
+    elements: tuple[tuple[str, str], ...] = ()
+    """The name and the number format of each parameter that points to numbers."""
 
     def binary(self, on_cube: bool) -> cxx.Binary:
         """The pass that this sort of core runs."""

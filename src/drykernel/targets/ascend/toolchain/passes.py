@@ -22,6 +22,7 @@ from drykernel.core.session import Session, activated, current_session
 from drykernel.core.spans import Span
 from drykernel.cxx import launches
 from drykernel.targets.ascend.toolchain import recipes
+from drykernel.targets.ascend.toolchain.elements import element_formats
 from drykernel.targets.ascend.toolchain.kernels import Entry, KernelCall, KernelKind
 from drykernel.targets.ascend.toolchain.signatures import declares, parameter_names
 
@@ -101,7 +102,9 @@ class Build:
         named = zip(self._parameters[name, len(values)], values, strict=True)
         pointers = tuple((parameter, address) for parameter, address in named if address)
         packed = np.frombuffer(arguments, np.uint8).copy()
-        return KernelCall(name, *self._kernels[key], packed, pointers)
+        typed = zip(self._parameters[name, len(values)], element_formats(types), strict=False)
+        elements = tuple((parameter, element) for parameter, element in typed if element)
+        return KernelCall(name, *self._kernels[key], packed, pointers, elements)
 
     def _hidden_launch(self, name: str, types: str) -> dict[KernelKind, Entry]:
         """For a launch that only the host pass sees: build again, with a like launch added."""
