@@ -25,6 +25,7 @@ from drykernel.targets.ascend.host.handles import Handles
 from drykernel.targets.ascend.host.meetings import Arrival, Meeting, ranks_named
 from drykernel.targets.ascend.host.process import Process
 from drykernel.targets.ascend.host.streams import Stream, Work
+from drykernel.targets.ascend.machine.polling import when_idle
 
 if TYPE_CHECKING:
     from drykernel.targets.ascend.host.world import World
@@ -167,8 +168,9 @@ class Rank:
             if self.call == cxx.STOPPED:
                 raise self._why_stopped()
             if self.call in (cxx.FLAG_LOAD, cxx.POLLING, cxx.SPINNING):
-                # It polls pinned memory, which only a queued copy can change.
-                yield None
+                # It polls pinned memory, which only a queued copy can change. Waits on signals
+                # are judged only when no task can run, so it must block.
+                yield Wait(when_idle(lambda: True))
                 continue
             try:
                 if self.call not in HANDLERS:
