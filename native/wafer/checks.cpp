@@ -112,6 +112,11 @@ uint8_t* Machine::bytes(Pe& pe, Pointer at, int64_t size, uint32_t site) {
 
 uint8_t* Machine::access_slowly(Pe& pe, Pointer at, int64_t size, bool writes, uint32_t site,
                                 const void* incoming) {
+    if (!at.end && at.address >= kRegistersStart && size == 2 && (incoming || !writes)) {
+        if (writes) std::memcpy(&register_copy_, incoming, 2);
+        register_copy_ = access_register(pe, at.address / 2, writes ? &register_copy_ : nullptr, site);
+        return reinterpret_cast<uint8_t*>(&register_copy_);
+    }
     if (!at.covers(size)) fail(pe, {FaultKind::access_bounds, true, site, 0, at, {size, writes}});
     uint8_t* place = bytes(pe, at, size, site);
     if (!pe.transfers.empty()) {

@@ -234,6 +234,7 @@ void Machine::route_closely(Lane& lane, int port) {
     if (opcode == kTeardown) {
         config.frozen = true;
         lane.pe->torn_down |= 1u << lane.color;
+        lane.pe->flushed |= lane.pe->flush_raised;
         lane.pe->activated |= 1ull << kTeardownTask;
         lane.pe->heard_time = time_;
         ++lane.pe->events;
@@ -273,7 +274,8 @@ void Machine::check_flushes(Pe& pe) {
         uint8_t color = pe.output_colors[queue];
         if (color != kNoId && lane(pe, color).ports[kRamp].count > depth_) continue;
         pe.flushing &= ~(1 << queue);
-        pe.flushed |= 1 << queue;
+        pe.flush_raised |= 1 << queue;
+        pe.flushed |= pe.flush_raised;
         pe.activated |= 1ull << kTeardownTask;
         ++pe.events;
         wake(pe);

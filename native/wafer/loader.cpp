@@ -108,7 +108,10 @@ Function read_function(nb::handle image, const std::vector<bool>& user_sites, Pr
     function.in_library = !user_site;
     for (const Instruction& step : function.code) {
         validate(step, program.args.data() + step.first_arg, function);
-        program.rewrites_routes |= step.op == Op::system && System(step.imm) == System::set_route;
+        // Whoever rewrites registers through pointers must also leave teardown.
+        if (System request = System(step.imm); step.op == Op::system)
+            program.rewrites_routes |= request == System::set_route || request == System::set_register ||
+                                       request == System::exit_teardown;
     }
     require(function.code.empty() || function.code.back().op == Op::ret, "function");
     return function;

@@ -124,6 +124,12 @@ class Machine {
     void bind_queue(Pe& pe, bool input, uint64_t queue, uint64_t color, uint32_t site);
     uint32_t checked_id(Pe& pe, uint64_t id, uint32_t limit, Numbered what, uint32_t site);
 
+    // configuration.cpp
+    uint64_t configure_tile(Pe& pe, System request, const uint64_t* values, uint32_t site);
+    uint16_t access_register(Pe& pe, uint32_t address, const uint16_t* incoming, uint32_t site);
+    uint16_t queue_status(Pe& pe, bool input);
+    void watch_queues(Pe& pe);
+
     // operands.cpp
     Options read_options(Pe& pe, const int32_t* args, const Register* registers, uint32_t site);
     Descriptor read_descriptor(Pe& pe, uint64_t pointer, uint32_t site);
@@ -220,6 +226,8 @@ class Machine {
     size_t slots_per_pe_ = 0;
     RingPool rings_;
     uint32_t depth_ = kShallowDepth;
+    // Stands in for the configuration register that a pointer names.
+    uint16_t register_copy_ = 0;
 
     std::deque<Pe*> ready_;
     std::vector<Pe*> moving_;

@@ -11,6 +11,8 @@ namespace dk::wafer {
 constexpr int kNone = -1;
 constexpr int kNoId = 255;
 constexpr int kColors = 24, kQueues = 8, kTaskIds = 64, kTeardownTask = 29;
+// A pointer made from a number beyond memory names a configuration register.
+constexpr int32_t kRegistersStart = 48 * 1024;
 // Frames lie above the globals.
 constexpr int32_t kStackStart = 1 << 19, kStackBytes = (1 << 19) - 8;
 
@@ -28,6 +30,8 @@ enum class System : uint8_t {
     x, y, timestamp, random16, seed_random, unblock_commands, set_fifo_read_length, set_fifo_write_length,
     set_dsr_base, bind_input_queue, bind_output_queue, flush_queue, get_route, set_route, get_switch,
     set_switch, set_ring_mode, set_pop_mode, exit_teardown,
+    get_register, set_register, get_filter, set_filter, queue_status, exit_flush, take_teardowns, set_priority,
+    library_call,
 };
 enum class VectorOp : uint8_t {
     mov16, mov32, fmovh, fmovs, clz, ctz, popcnt, fabsh, fabss, fnegh, fnegs, fnormh, fnorms,
@@ -128,6 +132,8 @@ struct ColorConfig {
     Filter filter = Filter::none;
     bool ring_mode = false, swap_x = false, swap_y = false, frozen = false;
     bool count_data = false, count_control = false;
+    // The switch register keeps the side that a position replaces even while the position is not in use.
+    uint8_t input_selects = 0;
     // A range filter passes indices in [low, high]. A counter runs up to `high`, and passes up to `low`.
     uint16_t low = 0, high = 0, counter = 0;
 };

@@ -94,6 +94,7 @@ void Machine::take_turn(Pe& pe) {
     time_ += 4;
     if (pe.halted) return;
     try {
+        if (pe.queues_seen) watch_queues(pe);
         if (!pe.in_task() && !start_task(pe)) return;
         if (!pe.in_task()) return wake(pe);
         if (pe.core->wait == Wait::spinning && pe.events == pe.events_seen) return;
@@ -154,6 +155,7 @@ bool Machine::start_task(Pe& pe) {
     }
     candidates |= with_wavelets;
     if (!candidates) return false;
+    if (candidates & pe.urgent) candidates &= pe.urgent;
 
     uint32_t count = __builtin_popcountll(candidates);
     if (with_wavelets || (count > 1 && policy_.seed())) ++pe.events;

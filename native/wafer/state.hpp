@@ -220,10 +220,16 @@ struct Pe {
     // Its tasks activate each other for ever and change nothing.
     bool circling = false;
     uint8_t last_task = kTaskIds - 1, flushing = 0, flushed = 0, blocked_microthreads = 0;
+    // The flushed queues that the program has not acknowledged.
+    uint8_t flush_raised = 0;
     std::array<uint8_t, kQueues> input_colors{}, output_colors{};
     // Masks of colors: those with wavelets in the input queue, and those whose teardown handler is due.
     uint32_t arrived = 0, torn_down = 0;
     uint64_t activated = 0, blocked = 0;
+    // Once it has asked for the status of its queues: that of inputs and outputs as last seen.
+    std::optional<uint32_t> queues_seen;
+    // The tasks of high priority.
+    uint64_t urgent = 0;
     // Under a seed: the tasks that were ready together and have yet to run.
     uint64_t batch = 0;
     // The function that the host has launched: still to start, and the latest.

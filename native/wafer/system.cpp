@@ -19,6 +19,10 @@ void Machine::bind_queue(Pe& pe, bool input, uint64_t queue, uint64_t color, uin
         Lane& old = lane(pe, before);
         // Whether an output queue has drained into its router by now is a matter of timing.
         int held = input ? old.inbox.count : old.ports[kRamp].count - int(depth_);
+        for (const auto& transfer : pe.transfers)
+            if (const Cursor& to = transfer->operands[0];
+                !input && to.kind == DsdKind::fabric_out && to.queue == queue)
+                held = std::max(held, 0) + int(transfer->length - transfer->moved);
         if (held > 0)
             report(pe, {FaultKind::queue_not_empty,
                         input,
@@ -41,6 +45,8 @@ void Machine::set_blocked(Pe& pe, uint64_t id, bool blocked, uint32_t site) {
 }
 
 uint64_t Machine::system(Pe& pe, System request, const uint64_t* values, uint32_t site) {
+    if (request >= System::get_register && request <= System::set_priority)
+        return configure_tile(pe, request, values, site);
     auto fifo = [&]() -> Fifo& {
         return pe.fifos[checked_id(pe, values[0], pe.fifos.size(), Numbered::fifo, site)];
     };
@@ -53,6 +59,8 @@ uint64_t Machine::system(Pe& pe, System request, const uint64_t* values, uint32_
             return pe.number % settings_.width;
         case System::y:
             return pe.number / settings_.width;
+        case System::library_call:
+            return pe.library_call = values[0] ? uint32_t(values[0]) : pe.library_call;
         case System::get_route:
             return config().rx[position()] | config().tx[position()] << 8;
         case System::get_switch:

@@ -121,10 +121,17 @@ def test_an_unmodelled_builtin_is_refused_by_name_once_it_is_reached(project, na
     assert f"`@{name}` is not modelled" in error.message
 
 
-def test_rebinding_a_queue_and_leaving_teardown_are_refused_with_their_library(project):
-    error = project.refusal('const config = @import_module("<tile_config>");', "--arch=wse3")
+@pytest.mark.parametrize(
+    ("statement", "name"),
+    [
+        ('@import_module("<tile_config>").exceptions.set_exception_mask(0);', "`exceptions`"),
+        ("@set_config(0x7f20, 0);", "`@set_config` is not modelled on WSE-3"),
+    ],
+)
+def test_configuration_that_is_not_modelled_is_refused_by_name(project, statement, name):
+    error = project.refusal(in_task(statement), "--arch=wse3")
     assert isinstance(error, UnsupportedError)
-    assert "`<tile_config>` is not modelled" in error.message
+    assert name in error.message
 
 
 def test_the_placeholder_color_of_early_releases_is_refused_by_name(project):

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from drykernel.core.errors import RunAborted
+from drykernel.core.errors import RunAborted, UnsupportedError
 from drykernel.core.session import Options, Session, activated
 from drykernel.targets.cerebras.csl.command import main as cslc
 from drykernel.targets.cerebras.machine.commands import (
@@ -181,3 +181,67 @@ def test_launch_that_never_ends_is_a_warning_at_stop(compiled, session):
     machine.submit(Launch("work"))
     machine.stop()
     assert [(each.severity, each.kind) for each in session.findings.values()] == [("warning", "deadlock")]
+
+
+@pytest.mark.parametrize("compiled", ["wse2"], indirect=True)
+def test_route_registers_are_read_and_written(compiled):
+    source = """\
+fn work() void {
+  const route = @bitcast(*u16, @as(u16, 2 * 0x7f20));
+  data[0] = @as(f32, route.*);
+  route.* = (route.* & 0xfc00) | 0x210;
+  @set_config(0x7f40, 0x155d);
+  data[1] = @as(f32, @get_config(0x7f40));
+  @fmovs(send(3, 0, 1), 9.0);
+  if (!west) @fmovs(&data[2], receive(2, 1));
+  if (west) @fmovs(&data[2], @get_dsd(fabin_dsd, .{ .extent = 1, .fabric_color = @get_color(0) }));
+  @activate(done_id);
+}
+comptime { @set_config(0x7f20, @as(u16, 0x30)); }
+"""
+    findings, data = run(compiled(source), source, 0)
+    assert (findings, data[:3].tolist()) == ([], [0x30, 0x155D, 9])
+
+
+@pytest.mark.parametrize("compiled", ["wse2"], indirect=True)
+@pytest.mark.parametrize(
+    ("statement", "says"),
+    [
+        ("@set_config(0x7e00, 1);", "register at word 0x7e00"),
+        ('@import_module("<tile_config>").filters.set_counter(1, 0);', "`@get_filter_id`"),
+    ],
+)
+def test_unknown_register_or_filter_is_refused(compiled, statement, says):
+    source = f"fn work() void {{ {statement} }}\n"
+    with pytest.raises(UnsupportedError, match=says):
+        run(compiled(source), source, 0)
+
+
+@pytest.mark.parametrize("compiled", ["wse3"], indirect=True)
+@pytest.mark.parametrize("flushes", [True, False])
+def test_output_queue_is_rebound_only_after_a_flush(compiled, flushes):
+    source = """\
+const config = @import_module("<tile_config>");
+const queue = @get_output_queue(2);
+fn rebind() void {
+  config.output_queue_config.encode_output_queue(2, 2);
+  config.queue_flush.exit(queue);
+  @fmovs(send(2, 2, 1), 7.0, then_done);
+}
+fn work() void {
+  if (west) {
+    @fmovs(send(2, 0, 6), first(6));
+    THEN;
+  } else {
+    @fmovs(first(6), receive(2, 6));
+    config.input_queue_config.encode_input_queue(2, 2, false);
+    @fmovs(first(1), receive(2, 1), then_done);
+  }
+}
+comptime { @set_empty_queue_handler(rebind, queue); }
+""".replace("THEN", "@queue_flush(queue)" if flushes else "rebind()")
+    findings, data = run(compiled(source), source, 0)
+    assert data[0] == 7
+    assert [(each.severity, each.kind) for each in findings] == (
+        [] if flushes else [("warning", "resource-conflict")]
+    )

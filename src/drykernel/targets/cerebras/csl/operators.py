@@ -14,7 +14,7 @@ from drykernel.targets.cerebras.csl.errors import CompileError, NotModelledError
 from drykernel.targets.cerebras.csl.floats import round_float
 from drykernel.targets.cerebras.csl.types import BOOL, EnumType, FloatType, IntType, Type
 from drykernel.targets.cerebras.csl.values import Address, Register, Value
-from drykernel.targets.cerebras.image.bytecode import Op, Scalar
+from drykernel.targets.cerebras.image.bytecode import Op, Scalar, System
 from drykernel.targets.cerebras.image.layout import pointer
 from drykernel.targets.cerebras.image.program import Message
 
@@ -211,5 +211,11 @@ def _bitcast_pointer(frame: Frame, value: Value, to: Type) -> Value:
     if frame.comptime:
         raise NotModelledError(f"{what} is not modelled")
     code = frame.emitter()
+    if value.type in (types.U16, types.I16) and to in (types.pointer(types.U16), types.pointer(types.I16)):
+        # Only a register can be named by a number. Reading it refuses any other address.
+        address = code.scalar(bitcast(frame, value, types.U16))
+        word = code.compute(Op.SHR, address, code.constant(1), type=scalar_type(types.U16))
+        code.system(System.GET_REGISTER, word)
+        return Register(to, code.compute(Op.MOVE, address))
     code.emit(Op.REFUSE, imm=code.program.message(Message(what)))
     return Register(to, code.constant(0))

@@ -33,6 +33,7 @@ from drykernel.targets.cerebras.csl.phases import Phase
 from drykernel.targets.cerebras.csl.sources import Sources, library_name
 from drykernel.targets.cerebras.csl.values import Address, Named, Value, Variable
 from drykernel.targets.cerebras.image import layout
+from drykernel.targets.cerebras.image.bytecode import System
 from drykernel.targets.cerebras.image.program import Program
 
 __all__ = ["Phase", "Sources", "Unit", "deep_recursion"]
@@ -70,6 +71,8 @@ class Unit:
         self._steps = 0
         self._addresses: dict[Variable, int] = {}
         self._constants: dict[Hashable, Variable] = {}
+        self.startup_requests: list[tuple[System, tuple[Value, ...], Span]] = []
+        """What comptime blocks configure, which each PE does as it is loaded."""
         self._per_pe_data: list[tuple[Variable, int, Value]] = []
 
     def instantiate(
@@ -184,11 +187,14 @@ class Unit:
             num_instructions += self.compiling.compile(self)
             if num_instructions > MAX_INSTRUCTIONS:
                 raise too_much_code().at(self.compiling.function.span)
-        if self._per_pe_data:
+        if self._per_pe_data or self.startup_requests:
             code = Emitter(self, "<startup>")
             for variable, offset_bytes, value in self._per_pe_data:
                 code.span = variable.span
                 code.store(
                     code.scalar(Value(types.pointer(variable.type), Address(variable))), offset_bytes, value
                 )
+            for request, arguments, span in self.startup_requests:
+                code.span = span
+                code.system(request, *map(code.scalar, arguments))
             self.program.startup = code.finish()

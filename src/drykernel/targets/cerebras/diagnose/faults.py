@@ -15,9 +15,14 @@ from drykernel.targets.cerebras.diagnose.scene import Scene
 from drykernel.targets.cerebras.image.bytecode import NONE
 from drykernel.targets.cerebras.machine.commands import Command
 
+_UNKNOWN_REGISTER = -2
+
 
 def _refusal(case: Case) -> Finding:
     message = case.values[0]
+    if message == _UNKNOWN_REGISTER:
+        text = f"this use of the raw address or register at word {case.values[1]:#x} is not modelled"
+        raise current_session().refuse(UnsupportedError(text, case.span))
     what = "`@map` over a DSD with `.simd_mode`" if message == NONE else case.program.messages[message].text
     text = what if "not modelled" in what else f"{what} is not modelled"
     raise current_session().refuse(UnsupportedError(text, case.span))

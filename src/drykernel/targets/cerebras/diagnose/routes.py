@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from drykernel._native import wafer as native
 from drykernel.core.findings import Location
 from drykernel.targets.cerebras.diagnose.scene import Scene
-from drykernel.targets.cerebras.image.routes import Direction
+from drykernel.targets.cerebras.image.routes import ColorConfig, Direction
 
 PORT_NAMES = ("WEST", "EAST", "SOUTH", "NORTH", "RAMP")
 RAMP = 4
@@ -55,6 +55,20 @@ def _swaps(scene: Scene, pe: int, color: int, port: int) -> bool:
     return config is not None and (config.swap_x if port < 2 else config.swap_y)
 
 
+def _switch(config: ColorConfig, lane: native.LaneView, takes: bool, port: int) -> str:
+    """Where the switch stands, and which position has the port, unless the program has rewritten it."""
+    routes = [(config.rx, config.tx)]
+    for rx, tx in config.switches:
+        routes.append((rx or routes[-1][0], tx or routes[-1][1]))
+    fitting = [position for position, (rx, tx) in enumerate(routes) if (rx if takes else tx) >> port & 1]
+    text = f", with its switch at position {lane.position}"
+    if not fitting or routes[lane.position : lane.position + 1] != [(lane.rx, lane.tx)]:
+        return text
+    if later := [position for position in fitting if position > lane.position]:
+        return f"{text}; nothing advances it to position {later[0]}"
+    return f"{text}; it has moved past position {fitting[-1]}"
+
+
 def _mismatch(scene: Scene, pe: int, color: int, wanted: str, port: int) -> Break:
     """Why this router does not "take" the color from the port, or "pass" it there."""
     name, lane = scene.name(pe), scene.machine.lane(pe, color)
@@ -65,7 +79,7 @@ def _mismatch(scene: Scene, pe: int, color: int, wanted: str, port: int) -> Brea
         return Break(f"{name} has no route for color {color}", ())
     side, actual = ("from", lane.rx) if wanted == "takes" else ("to", lane.tx)
     what = f"{wanted} color {color} {side} {directions(actual)}, not {side} {PORT_NAMES[port]}"
-    switch = f", with its switch at position {lane.position}" if config and config.switches else ""
+    switch = _switch(config, lane, wanted == "takes", port) if config and config.switches else ""
     return Break(f"{name} {what}{switch}", route_mark(scene, pe, color, f"{{pe}} {what}"))
 
 

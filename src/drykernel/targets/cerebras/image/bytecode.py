@@ -143,6 +143,15 @@ class System(_Numbered):
     SET_RING_MODE = auto()  # (color, bool)
     SET_POP_MODE = auto()  # (color, PopMode)
     EXIT_TEARDOWN = auto()  # (color)
+    GET_REGISTER = auto()  # (word address) -> 16 bits
+    SET_REGISTER = auto()  # (word address, bits)
+    GET_FILTER = auto()  # (color) -> 0 for no filter, 1 for a range, 2 for a counter
+    SET_FILTER = auto()  # (color, 0 for the counter or 1 for its limit or 2 for the last to pass, value)
+    QUEUE_STATUS = auto()  # (is input) -> empty | full << 8, as masks of queues
+    EXIT_FLUSH = auto()  # (output queue): later teardown tasks no longer call its handler
+    TAKE_TEARDOWNS = auto()  # () -> the mask of colors torn down since the last call
+    SET_PRIORITY = auto()  # (task id, is high)
+    LIBRARY_CALL = auto()  # (site, or 0 to keep it) -> the call at which faults in libraries are placed
 
 
 class Operand(_Numbered):

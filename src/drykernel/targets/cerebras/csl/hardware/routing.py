@@ -12,8 +12,8 @@ from drykernel.targets.cerebras.csl.registry import Call, builtin
 from drykernel.targets.cerebras.csl.values import Value
 from drykernel.targets.cerebras.image.routes import ColorConfig, CounterFilter, PopMode, RangeFilter
 
-_TX_SHIFT = 5
-"""A route as one integer, which `<directions>` builds, has the rx mask below the tx mask."""
+_RX_SHIFT = 5
+"""A route as one integer, which `<directions>` builds, has the tx mask below the rx mask."""
 _MAX_REMEMBERED = 1 << 14
 _POSITIONS = ("pos1", "pos2", "pos3")
 _SWITCH_FIELDS = (*_POSITIONS, "current_switch_pos", "ring_mode", "pop_mode")
@@ -48,8 +48,7 @@ def _is_mask(settings: Settings, name: str) -> bool:
 
 
 def _split_mask(settings: Settings, name: str) -> tuple[int, int]:
-    tx, rx = divmod(settings.number(name, highest=(1 << 2 * _TX_SHIFT) - 1), 1 << _TX_SHIFT)
-    return rx, tx
+    return divmod(settings.number(name, highest=(1 << 2 * _RX_SHIFT) - 1), 1 << _RX_SHIFT)
 
 
 def _position(switches: Settings, name: str) -> tuple[int, int]:

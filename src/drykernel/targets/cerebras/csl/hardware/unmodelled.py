@@ -5,13 +5,7 @@ from __future__ import annotations
 from drykernel.targets.cerebras.csl.errors import NotModelledError
 from drykernel.targets.cerebras.csl.registry import MANY, Call, builtin
 
-_REGISTERS = "raw configuration registers"
 UNMODELLED = {
-    "get_config": _REGISTERS,
-    "set_config": _REGISTERS,
-    "get_config_unchecked": _REGISTERS,
-    "set_config_unchecked": _REGISTERS,
-    "get_filter_id": "the numbering of filters",
     "set_active_prng": "several generators on one PE",
     "dfilt": "dropping data wavelets at a queue",
     "bind_rotating_tasks": "task rotation",
