@@ -4,6 +4,7 @@ from drykernel.targets.cerebras.csl import (  # noqa: F401
     builtin_calls,
     expressions,
     functions,
+    kernel_builtins,
     language_builtins,
     library_builtins,
     loops,

@@ -26,6 +26,8 @@ def _queue(is_input: int, number: int) -> str:
 
 
 def assertion(case: Case) -> Finding:
+    if case.values[0] != NONE and (rule := case.program.messages[case.values[0]]).channel in tuple(Kind):
+        return case.finding(Kind(rule.channel), f"{rule.text}, on {case.actor}", case.here("called by {pe}"))
     text = case.program.messages[case.values[0]].text if case.values[0] != NONE else ""
     source = source_text(case.span) if case.span else ""
     what = text or (f"`{source}` fails" if source.startswith("@assert(") else "an assertion fails")

@@ -6,7 +6,7 @@ from drykernel._native import wafer as native
 from drykernel.core.findings import Location
 from drykernel.core.wording import counted
 from drykernel.targets.cerebras.arch import NUM_COLORS, NUM_TASK_IDS, TEARDOWN_TASK
-from drykernel.targets.cerebras.diagnose import routes
+from drykernel.targets.cerebras.diagnose import collectives, routes
 from drykernel.targets.cerebras.diagnose.scene import Scene
 from drykernel.targets.cerebras.image.program import Task, TaskKind
 from drykernel.targets.cerebras.image.routes import Direction
@@ -84,6 +84,10 @@ class Chain:
                     "a task runs to its end before any other starts, so no task can change what it waits for"
                 )
                 return None
+        if view.state == "idle" and (stall := collectives.stall(scene, pe)) is not None:
+            self._add(stall.reason, stall.marks)
+            self.help = collectives.RULE
+            return stall.absent if stall.absent is not None and self._is_waiting(stall.absent) else None
         if view.operations:
             return self._operation(pe, min(view.operations, key=_urgency))
         functions = scene.program(pe).functions

@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# PEs wait for a partner at every level, though the width is no power of two.
+# The one argument is wse2, the default, or wse3.
+set -e
+cd "$(dirname "$0")"
+
+cslc layout.csl --arch="${1:-wse2}" --fabric-dims=23,3 --fabric-offsets=4,1 --params=width:6,length:3 \
+  --memcpy --channels=1 -o out
+cs_python ../run.py --name out
