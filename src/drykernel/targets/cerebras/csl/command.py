@@ -24,12 +24,18 @@ def _with_short_paths(text: str) -> str:
     return text if here == os.sep else text.replace(here + os.sep, "")
 
 
-def _write_output(sources: Sources) -> None:
+def write_output(sources: Sources) -> None:
     sys.stdout.writelines(f"{line}\n" for line in sources.printed)
     sys.stdout.flush()
     for text, span in sources.warnings:
         place = "" if span is None else f"{span.file}:{span.line}:{span.column + 1}: "
         sys.stderr.write(_with_short_paths(f"{place}warning: {text}\n"))
+
+
+def refuse(error: DrykernelError) -> DrykernelError:
+    """Tell the session why the compilation failed."""
+    refusal = error.refusal() if isinstance(error, CompileError) else error
+    return current_session().refuse(type(refusal)(_with_short_paths(refusal.message), refusal.span))
 
 
 def _compile(argv: Sequence[str]) -> None:
@@ -44,7 +50,7 @@ def _compile(argv: Sequence[str]) -> None:
     try:
         stored, findings = compile_project(options, sources)
     finally:
-        _write_output(sources)
+        write_output(sources)
     if options.warnings_as_errors and sources.warnings:
         text, span = next(iter(sources.warnings))
         raise InvalidInputError(f"{text} (--warnings-as-errors)", span)
@@ -58,7 +64,6 @@ def main(argv: Sequence[str]) -> int:
     try:
         _compile(argv)
     except DrykernelError as error:
-        refusal = error.refusal() if isinstance(error, CompileError) else error
-        current_session().refuse(type(refusal)(_with_short_paths(refusal.message), refusal.span))
+        refuse(error)
         return 1
     return 0

@@ -33,7 +33,7 @@ def compile_project(options: CompileOptions, sources: Sources) -> tuple[StoredPr
 
         def build(path: str, params: dict[str, Value], pe: int, span: Span) -> Program:
             try:
-                return _compile_tile(MachineUnit(sources, layout, path, is_tile=True), params, grid.name(pe))
+                return compile_tile(MachineUnit(sources, layout, path, is_tile=True), params, grid.name(pe))
             except CompileError as error:
                 raise error.note(
                     f"in the code that {grid.name(pe)} is given here", grid.code_spans[pe]
@@ -95,7 +95,7 @@ def _run_layout(options: CompileOptions, sources: Sources) -> tuple[Layout, Grid
     return layout, grid
 
 
-def _compile_tile(unit: MachineUnit, params: dict[str, Value], pe_name: str) -> Program:
+def compile_tile(unit: MachineUnit, params: dict[str, Value], pe_name: str) -> Program:
     try:
         unit.instantiate(unit.program.file, params).settle()
         unit.finish()

@@ -88,6 +88,8 @@ def _follow_stream(chain: Chain, command: StreamIn | StreamOut, pe: int) -> str:
         left = f"{lane.at_host:,} of {counted(items, 'wavelet')}"
         chain.links.append(f"the host has {left} left to stream to {scene.name(pe)} on color {color}")
         chain.follow(chain.downstream(routes.Ends([(pe, color)])))
+    if name := dict(scene.image.stream_names).get(pe):
+        return f"{scene.name(pe)} is the I/O PE of stream `{name}`"
     return "the host's commands are served one after the other, even with `nonblock=True`"
 
 

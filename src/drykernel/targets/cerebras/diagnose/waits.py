@@ -204,7 +204,8 @@ class Chain:
     def _upstream(self, pe: int, color: int) -> int | None:
         scene = self.scene
         if color in scene.image.streams_in:
-            self._add("the host has streamed no more")
+            name = dict(scene.image.stream_names).get(pe)
+            self._add("the host has streamed no more" + (f" on `{name}`" if name else ""))
             return None
         ends = routes.senders(scene, pe, color)
         if ends.breaks or not ends.pes:

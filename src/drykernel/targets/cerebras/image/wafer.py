@@ -30,6 +30,8 @@ class WaferImage:
     """The colors on which PEs stream to the host."""
     buffer_columns: tuple[int, int] = (0, 0)
     """Columns of memcpy's buffers, west and east, which lengthen the streams' paths."""
+    stream_names: tuple[tuple[int, str], ...] = ()
+    """For `SdkLayout`: the number of each I/O PE, row by row, with the name of its stream."""
 
     @property
     def width(self) -> int:

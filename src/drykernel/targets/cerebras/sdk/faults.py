@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from drykernel.core.errors import DrykernelError, UnsupportedError
+from drykernel.core.errors import DrykernelError, InvalidInputError, UnsupportedError
 from drykernel.core.findings import Finding, Kind, Location, Recoverable, Severity
 from drykernel.core.session import current_session
 from drykernel.core.spans import Span, caller_span
@@ -32,5 +32,9 @@ def reject(kind: Kind, message: str, *notes: str, help: str = "") -> RejectedCal
     return error
 
 
-def refuse(what: str) -> DrykernelError:
-    return current_session().refuse(UnsupportedError(f"{what} is not modelled"))
+def refuse(what: str, span: Span | None = None) -> DrykernelError:
+    return current_session().refuse(UnsupportedError(f"{what} is not modelled", span or caller_span()))
+
+
+def invalid(message: str, span: Span | None = None) -> DrykernelError:
+    return current_session().refuse(InvalidInputError(message, span or caller_span()))

@@ -6,6 +6,7 @@ order of the host's array and with the symbol's element type.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -26,10 +27,11 @@ _WRITER_SHIFT, _PE_SHIFT = 8, 24
 
 
 class ReadBacks:
-    def __init__(self, program: StoredProgram, machine: Machine) -> None:
+    def __init__(self, program: StoredProgram, machine: Machine, streams: Sequence[str] = ()) -> None:
         self._machine = machine
         self._width = program.image.width
         self._names = [name for name, each in program.exports.items() if each.parameters is None]
+        self._names += streams
         self.launching()
 
     def launching(self) -> None:
@@ -49,6 +51,14 @@ class ReadBacks:
             return ListedReceipt(name, values, stamps, self._writer, command.span)
 
         ledger.read_back_listed(name, receipt, array)
+
+    def record_stream(self, name: str, command: StreamOut, array: NDArray[Any]) -> None:
+        """For `receive`. The last to send an item is the stream's I/O PE, so no writer is named."""
+        values = command.words.view(array.dtype).reshape(array.shape)
+        stamps = np.ones(values.size, np.uint64)
+        ledger.read_back_listed(
+            name, lambda: ListedReceipt(name, values, stamps, lambda _: (), command.span), array
+        )
 
     def _stamps(self, command: CopyOut | StreamOut) -> NDArray[np.uint64]:
         x, y, width, height = command.area

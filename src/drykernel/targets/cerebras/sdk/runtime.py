@@ -1,7 +1,7 @@
 """`SdkRuntime`: the host's one ordered stream of copies and launches, on the wafer machine.
 
-Commands are queued, and run when the host waits for one of them. Real hardware, core dumps and the
-ports of `SdkLayout` are refused.
+Commands are queued, and run when the host waits for one of them. Real hardware and core dumps are
+refused.
 """
 
 from __future__ import annotations
@@ -27,15 +27,14 @@ from drykernel.targets.cerebras.sdk import arguments, inspection, transfers
 from drykernel.targets.cerebras.sdk.device_output import DeviceOutput
 from drykernel.targets.cerebras.sdk.faults import host_at, refuse, reject
 from drykernel.targets.cerebras.sdk.host_arrays import Hold, HostArrays
+from drykernel.targets.cerebras.sdk.layout.platforms import SdkExecutionPlatform
+from drykernel.targets.cerebras.sdk.layout.streams import SdkCompileArtifacts, Streams
 from drykernel.targets.cerebras.sdk.readbacks import ReadBacks
 from drykernel.targets.cerebras.sdk.summary import Summarizer
 from drykernel.targets.cerebras.stored import load_program
 
 _WITHOUT_EFFECT = ("suppress_simfab_trace", "simfab_numthreads", "msg_level", "memcpy_required")
-_UNMODELLED_METHODS = (
-    *("dump_core", "dump_elf_core", "get_port_id"),
-    *("receive", "receive_tofile", "report_port_infos", "send"),
-)
+_UNMODELLED_METHODS = ("dump_core", "dump_elf_core", "receive_tofile", "report_port_infos")
 
 
 class _State(Enum):
@@ -56,20 +55,30 @@ class Task:
 
 
 class SdkRuntime:
-    def __init__(self, bindir: str | os.PathLike[str], cmaddr: str | None = None, **options: Any) -> None:
-        if cmaddr:
+    def __init__(
+        self,
+        bindir: str | os.PathLike[str] | SdkCompileArtifacts,
+        platform: SdkExecutionPlatform | str | None = None,
+        *,
+        cmaddr: str | None = None,
+        **options: Any,
+    ) -> None:
+        if cmaddr := cmaddr or (platform if isinstance(platform, str) else None):
             raise refuse(f"a real system (`cmaddr={cmaddr!r}`)")
-        if not isinstance(bindir, str | os.PathLike):
+        if not isinstance(bindir, str | os.PathLike | SdkCompileArtifacts):
             raise current_session().refuse(
                 InvalidInputError(f"`SdkRuntime` takes the output directory of `cslc`, not {bindir!r}")
             )
         for name in options:
             if name not in _WITHOUT_EFFECT and options[name]:
                 raise refuse(f"the option `{name}` of `SdkRuntime`")
-        try:
-            self._program = load_program(bindir)
-        except DrykernelError as error:
-            raise current_session().refuse(error) from None
+        if isinstance(bindir, SdkCompileArtifacts):
+            self._program, self._streams, bindir = bindir.program, Streams(bindir.ends), bindir.path
+        else:
+            try:
+                self._program, self._streams = load_program(bindir), Streams(())
+            except DrykernelError as error:
+                raise current_session().refuse(error) from None
         # Hosts may change directory before they load.
         self._directory = os.path.realpath(bindir)
         self._state = _State.NEW
@@ -90,7 +99,7 @@ class SdkRuntime:
         self._require(_State.NEW, "load")
         self._machine = Machine(self._program.image)
         self._output = DeviceOutput()
-        self._read_backs = ReadBacks(self._program, self._machine)
+        self._read_backs = ReadBacks(self._program, self._machine, self._streams.outputs)
         self._machine.on_output = self._output.hear
         self._machine.on_done = self._on_done
         self._machine.on_activity = self._summarizer.summarize
@@ -106,6 +115,7 @@ class SdkRuntime:
     def stop(self) -> None:
         self._require(_State.RUNNING, "stop")
         self._state = _State.STOPPED
+        self._issue_reads(None)
         self._drive(self._machine.stop)
         inspection.remember(self._directory, inspection.Core(self._program, self._machine, self._output))
 
@@ -167,10 +177,46 @@ class SdkRuntime:
         self._arrays.hold(Hold(command, dest, copy.subject, result), nonblock=copy.nonblock)
         return self._submit([command], copy.nonblock)
 
+    def get_port_id(self, port_name: str) -> int:
+        return self._streams.number(port_name)
+
+    def send(
+        self, port: str | int, src: NDArray[Any], n_wavelets: int | None = None, *, nonblock: bool = False
+    ) -> Task:
+        self._require(_State.RUNNING, "send")
+        end = self._streams.end("send", port, is_input=True)
+        part = self._streams.part("send", src, n_wavelets, filled=False)
+        command = self._streams.write(end, part)
+        self._arrays.hold(Hold(command, part, f"`{end.name}`"), nonblock=nonblock)
+        return self._submit([command], nonblock)
+
+    def receive(
+        self, port: str | int, dest: NDArray[Any], n_wavelets: int, *, nonblock: bool = False
+    ) -> Task:
+        self._require(_State.RUNNING, "receive")
+        end = self._streams.end("receive", port, is_input=False)
+        part = self._streams.part("receive", dest, n_wavelets, filled=True)
+        command = self._streams.read(end, part.size)
+
+        def result() -> NDArray[np.uint32]:
+            self._read_backs.record_stream(end.name, command, part)
+            return command.words.ravel()
+
+        self._arrays.hold(Hold(command, part, f"`{end.name}`", result), nonblock=nonblock)
+        self._pending[command] = None
+        current_session().on_finish(self._finish)
+        task = Task(self, command)
+        if nonblock:
+            self._arrays.watch()
+        else:
+            self.task_wait(task)
+        return task
+
     def task_wait(self, task_handle: Task) -> None:
         if not isinstance(task_handle, Task) or task_handle._runtime is not self:
             raise reject(Kind.MISUSE, f"{task_handle!r:.60} is not a task of this `SdkRuntime`")
         if task_handle._command in self._pending:
+            self._issue_reads(task_handle._command)
             self._drive(lambda: self._machine.wait(task_handle._command))
 
     def is_task_done(self, task_handle: Task) -> bool:
@@ -250,6 +296,13 @@ class SdkRuntime:
             self._drive(lambda: self._machine.wait(commands[-1]))
         return Task(self, commands[-1])
 
+    def _issue_reads(self, awaited: Command | None) -> Sequence[Command]:
+        reads = self._streams.due(awaited)
+        for command in reads:
+            self._summarizer.hear(command)
+            self._machine.submit(command)
+        return reads
+
     def _on_done(self, command: Command) -> None:
         self._pending.pop(command, None)
 
@@ -278,8 +331,9 @@ class SdkRuntime:
         ):
             self._arrays.warn_of_unawaited_reads()
             self._warn_of_missing_stop()
+        reads = self._issue_reads(None)
         if self._pending:
-            last = next(reversed(self._pending))
+            last = reads[-1] if reads else next(reversed(self._pending))
             self._drive(lambda: self._machine.wait(last))
         self._drive(self._machine.flush_activity)
 

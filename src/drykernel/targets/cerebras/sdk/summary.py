@@ -126,7 +126,9 @@ class Summarizer:
         if phase is None:
             return
         if launch is None:
-            if not (activity.computed.any() or activity.sent.any() or phase.reads or phase.inputs):
+            # Without memcpy there are no launches, so whatever tasks do is the program's work.
+            ran = activity.computed.any() or (not self._image.memcpy and activity.tasks.any())
+            if not (ran or activity.sent.any() or phase.reads or phase.inputs):
                 return
             current_session().count(launches=1)
             if not self._phases:
