@@ -41,12 +41,16 @@ class SdkCompileArtifacts:
         self.path, self.program, self.ends = artifacts_path, _program, _ends
 
 
+_POLLS_BEFORE_WAITING = 32
+
+
 class Streams:
     """Streams do not wait for each other, so a read goes to the machine only once the host needs it."""
 
     def __init__(self, ends: Sequence[HostEnd]) -> None:
         self._ends = list(ends)
         self._postponed: list[StreamOut] = []
+        self._num_polls = 0
         self.outputs = [end.name for end in ends if not end.is_input]
 
     def number(self, port: str | int) -> int:
@@ -86,6 +90,11 @@ class Streams:
         command = StreamOut(end.area, np.zeros((1, 1, count), np.uint32), end.color, call="receive")
         self._postponed.append(command)
         return command
+
+    def stays_pending(self, polled: Command) -> bool:
+        """A polled read may need data that the host has yet to send. A host that only polls is waiting."""
+        self._num_polls += 1
+        return polled in self._postponed and self._num_polls <= _POLLS_BEFORE_WAITING
 
     def due(self, awaited: Command | None) -> list[StreamOut]:
         """The postponed reads up to this one on its stream, or with None all of them."""
