@@ -188,6 +188,20 @@ def test_regions_stack(run):
     assert (names["y"], [region.origin for region in names["regions"]]) == ((4, 6), [(1, 1), (3, 1), (3, 4)])
 
 
+def test_polling_a_receive_before_its_data_is_sent_is_no_deadlock(run):
+    host = """
+        task = runtime.receive(sink, y, 8, nonblock=True)
+        early = runtime.is_task_done(task)
+        runtime.send(source, x, nonblock=True)
+        while not runtime.is_task_done(task):
+            pass
+        total = y.sum()
+        runtime.stop()
+    """
+    names = clean(run(ONE_ADDER, host))
+    assert (names["early"], names["total"]) == (False, 36)
+
+
 def test_a_receive_may_be_posted_before_its_data_is_sent(run):
     host = """
         runtime.receive(sink, y[:4], 4, nonblock=True)

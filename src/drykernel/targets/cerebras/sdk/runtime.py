@@ -187,6 +187,7 @@ class SdkRuntime:
         end = self._streams.end("send", port, is_input=True)
         part = self._streams.part("send", src, n_wavelets, filled=False)
         command = self._streams.write(end, part)
+        self._streams.num_polls = 0
         self._arrays.hold(Hold(command, part, f"`{end.name}`"), nonblock=nonblock)
         return self._submit([command], nonblock)
 
@@ -221,6 +222,8 @@ class SdkRuntime:
 
     def is_task_done(self, task_handle: Task) -> bool:
         """Commands are serial, so one that cannot finish now never will: asking is waiting."""
+        if isinstance(task_handle, Task) and self._streams.stays_pending(task_handle._command):
+            return False
         self.task_wait(task_handle)
         return True
 

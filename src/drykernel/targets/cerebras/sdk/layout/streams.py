@@ -50,7 +50,8 @@ class Streams:
     def __init__(self, ends: Sequence[HostEnd]) -> None:
         self._ends = list(ends)
         self._postponed: list[StreamOut] = []
-        self._num_polls = 0
+        self.num_polls = 0
+        """Since the host last sent."""
         self.outputs = [end.name for end in ends if not end.is_input]
 
     def number(self, port: str | int) -> int:
@@ -93,8 +94,8 @@ class Streams:
 
     def stays_pending(self, polled: Command) -> bool:
         """A polled read may need data that the host has yet to send. A host that only polls is waiting."""
-        self._num_polls += 1
-        return polled in self._postponed and self._num_polls <= _POLLS_BEFORE_WAITING
+        self.num_polls += 1
+        return polled in self._postponed and self.num_polls <= _POLLS_BEFORE_WAITING
 
     def due(self, awaited: Command | None) -> list[StreamOut]:
         """The postponed reads up to this one on its stream, or with None all of them."""
