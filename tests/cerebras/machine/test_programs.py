@@ -245,3 +245,25 @@ comptime { @set_empty_queue_handler(rebind, queue); }
     assert [(each.severity, each.kind) for each in findings] == (
         [] if flushes else [("warning", "resource-conflict")]
     )
+
+
+@pytest.mark.parametrize("compiled", ["wse3"], indirect=True)
+def test_core_can_poll_until_its_output_queue_drains(compiled):
+    source = """\
+const queues = @import_module("<tile_config>").output_queue_status;
+fn work() void {
+  if (west) {
+    @fmovs(send(2, 0, 20), first(20));
+    while (!queues.all_empty(queues.get())) {}
+    @assert(queues.none_full(queues.get()) and !queues.is_full(queues.get(), @get_output_queue(2)));
+    @fmovs(send(2, 0, 1), 7.0, then_done);
+  } else {
+    @fmovs(first(20), receive(2, 20));
+    @fmovs(first(1), receive(2, 1), then_done);
+  }
+}
+"""
+    image = compiled(source)
+    for seed in SEEDS:
+        findings, data = run(image, source, seed)
+        assert (findings, data[0]) == ([], 7)
