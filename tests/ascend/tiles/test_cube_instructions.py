@@ -69,3 +69,27 @@ def test_summing_over_padding_is_reported():
 def test_undocumented_conversion_is_refused():
     with pytest.raises(drykernel.UnsupportedError, match=r"`TSTORE` from a 64x64 int32 .* to int8"):
         launch(NARROWED, np.int8)
+
+
+UNORDERED_FILL = """
+#include <pto/pto-inst.hpp>
+using namespace pto;
+extern "C" __global__ AICORE void fill(__gm__ half* a, int order_load) {
+    Tile<TileType::Mat, half, 32, 32, BLayout::ColMajor, 16, 32, SLayout::RowMajor> mat;
+    TileLeft<half, 32, 32> left;
+    TASSIGN(mat, 0);
+    TASSIGN(left, 0);
+    GlobalTensor<half, TileShape2D<half, 16, 32>, BaseShape2D<half, 16, 32>> source(a);
+    TLOAD(mat, source);
+    if (order_load) pipe_barrier(PIPE_ALL);
+    TFILLPAD(mat, mat);
+    TEXTRACT(left, mat);
+}
+"""
+
+
+@pytest.mark.parametrize(("order_load", "severities"), [(1, ["warning"]), (0, ["error", "warning"])])
+def test_a_race_that_rests_on_the_pipe_of_a_fill_is_a_warning(order_load, severities):
+    report = drykernel.load(UNORDERED_FILL).fill[1](np.ones((16, 32), np.float16), order_load)
+    assert sorted(finding.severity for finding in report.findings) == severities
+    assert all(finding.kind == "race" for finding in report.findings)

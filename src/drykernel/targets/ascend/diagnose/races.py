@@ -119,6 +119,9 @@ class FaultReporter:
             verdict = self._with_host(fault)
         elif first.seat is second.seat:
             verdict = _within_core(fault, first, second)
+            if self._machine.guessed_pipe_sites & {fault.other.site, fault.access.site}:
+                note = "it is not confirmed that `TFILLPAD` on a `Mat` tile runs on PIPE_MTE2"
+                verdict = replace(verdict, severity=Severity.WARNING, note=note)
         else:
             verdict = _between_cores(fault, first, second)
         if fault.kind == FaultKind.SAME_VALUE_RACE and verdict.severity is _ERROR:
@@ -177,7 +180,8 @@ class FaultReporter:
         if (dtype := allocation.dtypes.get(start)) is None:
             return name, f"first seen at bytes {first - start:,} to {last - start:,}"
         first, last = (first - start) // dtype.itemsize, (last - start) // dtype.itemsize
-        return name, f"first seen at {dtype.name} elements {first:,} to {last:,}"
+        elements = f"element {first:,}" if first == last else f"elements {first:,} to {last:,}"
+        return name, f"first seen at {dtype.name} {elements}"
 
     def _report_single(self, fault: Fault) -> None:
         machine, access = self._machine, fault.access
@@ -244,6 +248,8 @@ def _between_cores(fault: Fault, first: Doer, second: Doer) -> _Verdict:
         advice = "drain the pipe with `pipe_barrier(PIPE_ALL)`, then meet at `SYNCALL` or signal"
     if both_write and fault.access.action == fault.other.action:
         advice = "give each its own part, or add with `AtomicAdd`"
+    elif first.seat.device == second.seat.device and first.seat.kind is not second.seat.kind:
+        advice = f"signal with `ffts_cross_core_sync` on {first.unit} after the first, and wait for it"
     note = ""
     if first.seat.epoch > fault.other.job and first.pipe is not Pipe.S:
         note = (

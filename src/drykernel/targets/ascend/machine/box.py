@@ -37,6 +37,8 @@ class Machine:
         """Those that have begun and not ended."""
         self.ranks: dict[int, int] = {}
         """The rank that drives each device, where the two numbers differ."""
+        self.guessed_pipe_sites: set[int] = set()
+        """Of the instructions whose pipe is unconfirmed."""
         self.damaged = False
         """A core was stopped by a reported fault, so what it left undone is no new finding."""
         self._suspicions: dict[object, Finding] = {}

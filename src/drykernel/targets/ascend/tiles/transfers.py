@@ -165,6 +165,7 @@ def _fill_pad(name: str, core: Core, dst_wire: bytes, src_wire: bytes) -> None:
     in_place = _storage(dst) == _storage(src)
     if dst.buffer == "Mat" and in_place:
         pipe, pad = Pipe.MTE2, "Zero"
+        core.machine.guessed_pipe_sites.add(core.site())
     else:
         rules.vector_tiles(core, name, dst_wire, src_wire)
         pipe, pad = Pipe.V, dst.pad
