@@ -269,3 +269,9 @@ def test_an_interrupted_run_says_where_each_core_stands(monkeypatch):
         program.run(cxx.Program((PROGRAMS / "vector.cpp",), arguments=("endless", "1", "2")))
     cores = {at.actor: (Path(at.file).name, at.line) for at in standing if "block" in at.actor}
     assert cores == dict.fromkeys(["rank 0 block 0", "rank 0 block 1"], *marked_lines("endless"))
+
+
+def test_vector_cores_that_wait_for_a_silent_cube_form_no_cycle(run):
+    (finding,), _ = run("silent_cube", source="mixed.cpp")
+    assert "vector 0 waits for cross-core flag 0" in finding.message
+    assert finding.notes[0].endswith("cube ended without signalling")

@@ -22,7 +22,7 @@ __global__ AICORE void cases(Rig r) {
     TSTORE(named(Square((float*)r.own().untouched)), product);  // cube_to_vector intra_block
     const pipe_t pipe = r.fault ? PIPE_M : PIPE_FIX;
     if (intra) set_intra_block(pipe, 0), set_intra_block(pipe, 16);
-    if (!intra) ffts_cross_core_sync(pipe, 1 + (2 << 4));
+    if (!intra && !r.is("silent_cube")) ffts_cross_core_sync(pipe, 1 + (2 << 4));
 #else
     using Half = Tile<TileType::Vec, float, 8, 16>;
     Half half = placed<Half>(0);

@@ -35,7 +35,9 @@ def _cores(machine: Machine) -> list[Core]:
 
 def _senders(tokens: Tokens) -> list[Core]:
     missing = [core for meeting in tokens.meetings for core in meeting.missing]
-    return missing or tokens.senders or [core for core in tokens.owner.siblings if core is not tokens.owner]
+    # Until somebody signals, the mode is unknown. Guessing the other vector core would invent a cycle.
+    other_kind = [core for core in tokens.owner.siblings if core.kind is not tokens.owner.kind]
+    return missing or tokens.senders or other_kind
 
 
 def _names(names: Iterable[str]) -> str:
@@ -124,6 +126,10 @@ def _thinned(locations: Iterable[Location]) -> tuple[list[Location], list[str]]:
     return shown, notes
 
 
+def _for_ever(need: str) -> str:
+    return need.replace(" waits ", " waits for ever ", 1) if " waits " in need else f"{need}, for ever"
+
+
 def explain(machine: Machine) -> Finding:
     stuck = {core: found for core in _cores(machine) if (found := _stuck(core)) is not None}
     foreseen = _link_signals(stuck)
@@ -143,7 +149,7 @@ def explain(machine: Machine) -> Finding:
     elif shown:
         first = shown[0]
         need = first.label if first.label.startswith(first.actor) else f"{first.actor} {first.label}"
-        message = f"{need.partition(';')[0]}, which can never happen" if ordered else f"{need}, for ever"
+        message = f"{need.partition(';')[0]}, which can never happen" if ordered else _for_ever(need)
     else:
         message = "the program waits for something that can never happen"
     return Finding(Kind.DEADLOCK, Severity.ERROR, message, tuple(shown), (*notes, *foreseen, *crowd), advice)
