@@ -118,6 +118,15 @@ def test_a_program_may_open_libmpi(run_ranks):
     assert run_ranks(sources, "MPI_Alltoall", ranks=3).error.message == "`MPI_Alltoall` is not modelled"
 
 
+def test_a_wait_in_the_programs_mpi_wrappers_is_shown_at_their_caller(run_ranks):
+    main = PROGRAMS / "own_mpi" / "main.cpp"
+    run = run_ranks([main], "lone", "barrier", ranks=3)
+    assert run.kinds == [("deadlock", "error")]
+    first = run.findings[0].locations[0]
+    assert first.file == str(main)
+    assert "MPI_Barrier" in main.read_text().splitlines()[first.line - 1]
+
+
 @pytest.mark.parametrize(
     ("arguments", "code", "words"),
     [

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 _STACK_BYTES = 8 * 1024**2
 """What Linux gives a main thread."""
 _ACL_INVALID_PARAMETER, _OTHER_INVALID_PARAMETER = 100000, 1
+_MPI_WRAPPERS = "comm_mpi.h"
 
 
 class Rank:
@@ -67,7 +68,12 @@ class Rank:
         self.task = world.machine.scheduler.spawn(self.name, self._run())
 
     def span(self) -> Span | None:
-        return self.fiber.span()
+        """Where the rank stands. The MPI wrappers are passed over, since there all barriers share a line."""
+        span = self.fiber.span()
+        if span is None or not span.file.endswith(_MPI_WRAPPERS):
+            return span
+        callers = self.fiber.library.binary.callers(self.fiber.site())
+        return next((Span(at.file, at.line) for at in callers if at.file != span.file), span)
 
     def here(self, label: str) -> tuple[Location, ...]:
         span = self.span()
