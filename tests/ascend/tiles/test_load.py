@@ -22,7 +22,7 @@ __global__ AICORE void affine(__gm__ T* x, __gm__ T* y, half scale, Shift shift,
     using Row = GlobalTensor<T, Shape<1, 1, 1, 1, N>, Stride<1, 1, 1, 1, 1>>;
     Row from(x + block_idx * N), to((y ? y : x) + block_idx * N);
     TLOAD(tile, from);
-    for (int i = 0; i < times; ++i) TMULS(tile, tile, scale * half(2) / half(2));
+    for (half i = 0; i < times; i++) TMULS(tile, tile, scale * half(2) / half(2));
     TEXPANDS(addend, shift.by + OFFSET);
     TADD(tile, tile, addend);
     TSTORE(to, tile);

@@ -58,6 +58,16 @@ struct Float16 {
     }
 
     constexpr Float16 operator-() const { return -float(*this); }
+    constexpr Float16& operator++() { return *this = float(*this) + 1; }
+    constexpr Float16& operator--() { return *this = float(*this) - 1; }
+    constexpr Float16 operator++(int) {
+        Float16 before = *this;
+        return ++*this, before;
+    }
+    constexpr Float16 operator--(int) {
+        Float16 before = *this;
+        return --*this, before;
+    }
 
 #define DRYKERNEL_OPERATOR(op)                                                          \
     template <Same<Float16> T, Same<Float16> U>                                         \
