@@ -11,6 +11,9 @@ from drykernel.targets.gpu.numba_cuda import standin
 
 cuda = standin.module()
 
+# From Python 3.13 on, pdb stops on the line of `breakpoint()` itself.
+TO_THE_NEXT_LINE = "next\n" if sys.version_info >= (3, 13) else ""
+
 
 def test_pdb_stops_in_a_kernel_and_steps_into_a_device_function(command):
     outcome = command.run_source(
@@ -34,7 +37,7 @@ def test_pdb_stops_in_a_kernel_and_steps_into_a_device_function(command):
         print("result", data.tolist())
         """,
         "--interpret",
-        stdin="p ('seen', i, int(data[i]))\nstep\nstep\np ('inside', x)\ncontinue\n",
+        stdin=TO_THE_NEXT_LINE + "p ('seen', i, int(data[i]))\nstep\nstep\np ('inside', x)\ncontinue\n",
     )
     assert outcome.code == 0, outcome.stderr
     assert "program.py(13)kernel()" in outcome.stdout

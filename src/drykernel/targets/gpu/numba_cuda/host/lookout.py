@@ -88,7 +88,8 @@ class _Lookout(threading.local):
     def _on_call(self, frame: FrameType, event: str, argument: object) -> Any:
         if not is_user_file(frame.f_code.co_filename) or current_device().queue.running:
             return None
-        frame.f_trace_opcodes = True
+        # From Python 3.12 on, a frame reports its opcodes only if it has a tracer when it asks for them.
+        frame.f_trace, frame.f_trace_opcodes = self._on_step, True
         return self._on_step
 
     def _on_step(self, frame: FrameType, event: str, argument: object) -> Any:
