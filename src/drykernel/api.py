@@ -132,15 +132,4 @@ def launch(kernel: Callable[..., object], blocks: int, threads: int, *args: Any)
     """
     from drykernel.targets.gpu import plain
 
-    scope = Scope("gpu", thread_table=True)
-    raised = None
-    try:
-        plain.launch(kernel, blocks, threads, args)
-    except BaseException as error:
-        raised = error
-    raised = scope.close(raised)
-    if scope.outermost:
-        console.show_diagnostics(scope.report)
-    if raised is not None and not isinstance(raised, RunAborted):
-        raise raised
-    return scope.report
+    return Scope("gpu", thread_table=True).run(lambda: plain.launch(kernel, blocks, threads, args))

@@ -8,9 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from drykernel import cxx
-from drykernel.core.errors import InvalidInputError, RunAborted, UnsupportedError
+from drykernel.core.errors import InvalidInputError, UnsupportedError
 from drykernel.core.session import Options
-from drykernel.report import console
 from drykernel.report.model import Report
 from drykernel.runner.cxx_programs import CompilerFlags, target_of
 from drykernel.runner.inprocess import Scope
@@ -86,15 +85,6 @@ class Kernel:
         return lambda *arguments: self._launched(configuration, arguments)
 
     def _launched(self, configuration: object, arguments: Sequence[object]) -> Report:
-        scope = Scope(self._kernels._target, arch=self._kernels._arch)
-        raised = None
-        try:
-            self._kernels._launch(self.name, configuration, arguments)
-        except BaseException as error:
-            raised = error
-        raised = scope.close(raised)
-        if scope.outermost:
-            console.show_diagnostics(scope.report)
-        if raised is not None and not isinstance(raised, RunAborted):
-            raise raised
-        return scope.report
+        return Scope(self._kernels._target, arch=self._kernels._arch).run(
+            lambda: self._kernels._launch(self.name, configuration, arguments)
+        )

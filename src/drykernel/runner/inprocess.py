@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import signal
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from types import FrameType
 from typing import Any
 
-from drykernel.core.errors import DrykernelError
+from drykernel.core.errors import DrykernelError, RunAborted
 from drykernel.core.findings import Location
 from drykernel.core.session import Options, Session, activated, active_sessions
-from drykernel.report.console import ProgressBar
+from drykernel.report.console import ProgressBar, show_diagnostics
 from drykernel.report.model import Problem, Report, Trouble
 from drykernel.runner import failures, merge
 from drykernel.runner.standing import standing
@@ -58,6 +58,20 @@ class Scope:
             outer.standings.update(self._session.standings)
         self._problems.extend(filter(None, map(self._problem_for, errors)))
         return next(iter(errors), None)
+
+    def run(self, launch: Callable[[], object]) -> Report:
+        """Check one launch and close. Findings do not raise; the outermost scope prints them."""
+        raised = None
+        try:
+            launch()
+        except BaseException as error:
+            raised = error
+        raised = self.close(raised)
+        if self.outermost:
+            show_diagnostics(self.report)
+        if raised is not None and not isinstance(raised, RunAborted):
+            raise raised
+        return self.report
 
     @property
     def unjudged(self) -> DrykernelError | None:
