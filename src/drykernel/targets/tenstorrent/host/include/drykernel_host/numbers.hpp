@@ -1,41 +1,8 @@
 // Data formats, tiles, and the host's bfloat16 with its helpers.
 #pragma once
 
+#include "../../../include/drykernel/tensix/formats.h"
 #include "logging.hpp"
-
-namespace tt {
-
-namespace constants {
-inline constexpr uint32_t TILE_HEIGHT = 32, TILE_WIDTH = 32, TILE_HW = 1024;
-inline constexpr uint32_t FACE_HEIGHT = 16, FACE_WIDTH = 16, FACE_HW = 256;
-inline constexpr uint32_t BFLOAT8_B_TILE_HW = 1088, BFLOAT4_B_TILE_HW = 576;
-}  // namespace constants
-
-enum class DataFormat : uint8_t {
-    Float32 = 0,
-    Float16 = 1,
-    Bfp8 = 2,
-    Bfp4 = 3,
-    Tf32 = 4,
-    Float16_b = 5,
-    Bfp8_b = 6,
-    Bfp4_b = 7,
-    Int32 = 8,
-    UInt16 = 9,
-    Lf8 = 10,
-    Bfp2 = 11,
-    Int8 = 14,
-    Bfp2_b = 15,
-    UInt32 = 24,
-    Fp8_e4m3 = 26,
-    UInt8 = 30,
-    RawUInt8 = 240,
-    RawUInt16 = 241,
-    RawUInt32 = 242,
-    Invalid = 255,
-};
-
-}  // namespace tt
 
 namespace drykernel::host {
 

@@ -1,33 +1,11 @@
-// The names that hosts and kernels share: data formats, CB indices, tile sizes and buffer kinds.
+// The host's names that kernels use too: CB indices and buffer kinds.
 #pragma once
 
 #include <cstdint>
 
-namespace tt {
+#include "formats.h"
 
-enum class DataFormat : std::uint8_t {
-    Float32 = 0,
-    Float16 = 1,
-    Bfp8 = 2,
-    Bfp4 = 3,
-    Tf32 = 4,
-    Float16_b = 5,
-    Bfp8_b = 6,
-    Bfp4_b = 7,
-    Int32 = 8,
-    UInt16 = 9,
-    Lf8 = 10,
-    Bfp2 = 11,
-    Int8 = 14,
-    Bfp2_b = 15,
-    UInt32 = 24,
-    Fp8_e4m3 = 26,
-    UInt8 = 30,
-    RawUInt8 = 240,
-    RawUInt16 = 241,
-    RawUInt32 = 242,
-    Invalid = 255,
-};
+namespace tt {
 
 // clang-format off
 enum CBIndex : std::uint8_t {
@@ -45,12 +23,6 @@ enum CB : std::uint8_t {
     c_intermed0, c_intermed1, c_intermed2, c_intermed3, c_intermed4, c_intermed5, c_intermed6, c_intermed7,
 };
 // clang-format on
-
-namespace constants {
-constexpr std::uint32_t TILE_HEIGHT = 32, TILE_WIDTH = 32, TILE_HW = TILE_HEIGHT * TILE_WIDTH;
-constexpr std::uint32_t FACE_HEIGHT = 16, FACE_WIDTH = 16, FACE_HW = FACE_HEIGHT * FACE_WIDTH;
-constexpr std::uint32_t BFLOAT8_B_TILE_HW = TILE_HW + 64, BFLOAT4_B_TILE_HW = TILE_HW / 2 + 64;
-}  // namespace constants
 
 namespace tt_metal {
 enum class TensorMemoryLayout {
